@@ -1,0 +1,5 @@
+import sys
+
+from insulator.cli.main import main
+
+sys.exit(main())

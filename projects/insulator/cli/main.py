@@ -1,0 +1,48 @@
+"""The `insulator` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from insulator import __version__
+from insulator.core.errors import InsulatorError
+
+# Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
+_COMMANDS = {
+    "inspect": "find defects in a flight's photos and videos, and write reports",
+    "review": "apply an engineer's verdicts to the reports",
+    "train": "train a config",
+    "test": "score a checkpoint or an exported model",
+    "export": "write a checkpoint as ONNX and OpenVINO",
+    "size": "count a config's parameters and GFLOPs",
+    "benchmark": "train, test and time every row of a table",
+    "data": "get, check, split, convert or fog a dataset",
+    "demo": "train, test and inspect on synthetic scenes, with no download",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="insulator", description="Find insulator defects in drone photos.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    try:
+        for name, summary in _COMMANDS.items():
+            command = commands.add_parser(name, help=summary, description=summary)
+            if name in arguments[:1]:
+                module = import_module(f"insulator.cli.{name}")
+                module.configure(command)
+                command.set_defaults(run=module.run)
+        args = parser.parse_args(arguments)
+        return args.run(args) or 0
+    except (InsulatorError, OSError) as error:
+        message = str(error)
+    except ImportError as error:
+        if "libGL" not in str(error) and "libgthread" not in str(error):
+            raise
+        message = "OpenCV needs two system libraries. On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
+    except KeyboardInterrupt:
+        return 130
+    print(f"error: {message}", file=sys.stderr)
+    return 1

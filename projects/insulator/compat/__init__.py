@@ -1,0 +1,6 @@
+"""Every repair that OpenMMLab needs on current torch. Import this before mmdet or mmyolo."""
+
+from insulator.compat import ops, packages
+
+ops.install()
+packages.install()

@@ -1,0 +1,52 @@
+"""Boxes as rows of (x1, y1, x2, y2), their overlaps, and the merging of duplicates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: np.ndarray  # (N, 4) float32, in pixels of the upright photo
+    scores: np.ndarray  # (N,) float32
+    labels: np.ndarray  # (N,) int64, indices into the model's classes
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
+        return Detections(self.boxes[rows], self.scores[rows], self.labels[rows])
+
+    @staticmethod
+    def join(parts: Sequence["Detections"]) -> "Detections":
+        return Detections(
+            np.concatenate([np.zeros((0, 4), np.float32), *(part.boxes for part in parts)]),
+            np.concatenate([np.zeros(0, np.float32), *(part.scores for part in parts)]),
+            np.concatenate([np.zeros(0, np.int64), *(part.labels for part in parts)]),
+        )
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, 4) and (M, 4) give the (N, M) areas in common."""
+    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
+    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, 4) and (M, 4) give (N, M)."""
+    common = intersection(a, b)
+    return common / np.maximum(area(a)[:, None] + area(b) - common, 1e-9)
+
+
+def nms(found: Detections, overlap: float) -> Detections:
+    """Drop each box that overlaps a better one of its class by more than `overlap`. The best box comes first."""
+    corner_and_size = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]).astype(np.float64)
+    kept = cv2.dnn.NMSBoxesBatched(corner_and_size, found.scores, found.labels.astype(np.int32), 0, overlap)  # type: ignore[arg-type]
+    return found[np.asarray(kept, np.int64)]

@@ -1,0 +1,1 @@
+"""Labelled photos: readers, checks, splits and the batches that training draws."""

@@ -1,0 +1,1 @@
+"""Configs, training and testing."""

@@ -1,0 +1,1 @@
+"""Networks and losses. `insulator.register` makes them known to MMEngine."""

@@ -1,0 +1,1 @@
+"""Detection heads whose losses have fixed shapes and never wait for the device."""

@@ -1,0 +1,10 @@
+"""Map `projects/insulator` to the package `insulator`, and `configs/` into it."""
+
+from setuptools import find_packages, setup
+
+setup(
+    packages=[*find_packages("projects"), "insulator.configs"],
+    package_dir={"": "projects", "insulator.configs": "configs"},
+    package_data={"": ["*.html", "*.css", "*.js", "py.typed"], "insulator": ["weights/*"], "insulator.configs": ["**/*.py"]},
+    include_package_data=False,
+)
