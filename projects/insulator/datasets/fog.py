@@ -1,0 +1,24 @@
+"""Synthetic fog, by the recipe of SFID (Zhang et al., FINet, IEEE Trans. Instrum. Meas., 2022)."""
+
+import numpy as np
+
+
+def transmission(height: int, width: int, beta: float) -> np.ndarray:
+    """The (H, W) share of the scene's light that gets through the fog. It is lowest at the centre."""
+    rows, columns = np.ogrid[:height, :width]
+    radius = np.hypot(rows - height // 2, columns - width // 2, dtype=np.float32)
+    # Past about 2,000 px SFID's depth turns negative in the corners, which would add light instead of fog.
+    depth = np.maximum(max(height, width) ** 0.5 - 0.04 * radius, 0)
+    return np.exp(-float(beta) * depth)
+
+
+def sample_fog(rng: np.random.Generator) -> tuple[float, float]:
+    """Draw the airlight (the fog's brightness, 0 to 1) and beta (its density)."""
+    return float(np.clip(rng.normal(0.5, 0.2), 0.1, 0.9)), float(np.clip(rng.normal(0.05, 0.01), 0.01, 0.09))
+
+
+def add_fog(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A fogged copy of (H, W, 3) bytes."""
+    airlight, beta = sample_fog(rng)
+    clear = transmission(pixels.shape[0], pixels.shape[1], beta)[..., None]
+    return (pixels * clear + (255 * airlight * (1 - clear) + 0.5)).astype(np.uint8)
