@@ -1,0 +1,58 @@
+"""Average precision as COCO defines it, in percent."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from insulator.core.boxes import Detections
+from insulator.datasets.record import Record
+from insulator.evaluation.matching import OVERLAPS, Matches, match
+
+RECALLS = np.linspace(0, 1, 101)
+_MAX_PER_PHOTO = 100  # COCO's maxDets, which it applies to each class
+
+
+def average_precision(
+    records: Sequence[Record], found: Sequence[Detections], classes: Sequence[str]
+) -> dict[str, float]:
+    """Give "mAP50", "mAP50-95", and "AP50 <class>" and "AP50-95 <class>" for each class that has a labelled box."""
+    scores = weighted_ap(match(records, found, classes), np.ones((1, len(records)), np.int32))
+    return {name: float(values[0]) for name, values in scores.items()}
+
+
+def weighted_ap(matches: Mapping[str, Matches], weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The same for each row of `weights` (R, photos), which says how many times each photo counts.
+
+    A class's AP is NaN in a row that has none of its labelled boxes, and the mean leaves it out.
+    """
+    by_class = {name: _class_ap(each, weights) for name, each in matches.items() if each.truths.any()}
+    stacked = np.reshape(list(by_class.values()), (len(by_class), len(weights), len(OVERLAPS)))
+    mean = np.nansum(stacked, axis=0) / np.maximum(np.isfinite(stacked).sum(axis=0), 1)
+    scores = {"mAP50": mean[:, 0], "mAP50-95": mean.mean(axis=1)}
+    for name, ap in by_class.items():
+        scores |= {f"AP50 {name}": ap[:, 0], f"AP50-95 {name}": ap.mean(axis=1)}
+    return scores
+
+
+def precision_curve(matches: Matches) -> np.ndarray:
+    """The precision at each of RECALLS, at IoU 0.5. Its mean is AP50."""
+    precision, recall = _curves(matches, np.ones((1, len(matches.truths)), np.int32))
+    return 100 * np.append(precision[0, 0], 0)[np.searchsorted(recall[0, 0], RECALLS)]
+
+
+def _class_ap(matches: Matches, weights: np.ndarray) -> np.ndarray:
+    precision, recall = _curves(matches, weights)
+    points = np.diff(np.searchsorted(RECALLS, recall, side="right"), prepend=0)  # of RECALLS, that each step passes
+    ap = 100 * (precision * points).sum(axis=-1) / len(RECALLS)  # (R, 10)
+    return np.where((weights @ matches.truths > 0)[:, None], ap, np.nan)
+
+
+def _curves(matches: Matches, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolated precision, and recall, as (R, 10, K): only at the K detections where recall can rise."""
+    scored = matches.ranks < _MAX_PER_PHOTO
+    photos, correct = matches.photos[scored], matches.correct[scored]
+    steps = np.flatnonzero(correct.any(axis=1))
+    seen = weights[:, photos[: steps.max(initial=0) + 1]].cumsum(axis=1)[:, None, steps]
+    hits = (weights[:, None, photos[steps]] * correct[steps].T).cumsum(axis=-1)
+    precision = np.maximum.accumulate((hits / np.maximum(seen, 1))[..., ::-1], axis=-1)[..., ::-1]
+    return precision, hits / np.maximum(weights @ matches.truths, 1)[:, None, None]
