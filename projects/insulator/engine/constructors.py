@@ -1,0 +1,73 @@
+"""What the class behind a config's `type` accepts."""
+
+import ast
+import inspect
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from mmyolo.registry import MODELS, TASK_UTILS
+
+from insulator.core.errors import InsulatorError
+
+
+@dataclass(frozen=True)
+class Constructor:
+    cls: type
+    parameters: dict[str, inspect.Parameter]
+    complete: bool  # False if other keywords are used in a way that we cannot follow
+
+
+def constructor_of(part: dict[str, Any], path: str) -> Constructor:
+    """Look up `part["type"]`, and refuse any key that it would reject or ignore. `path` names the part in errors."""
+    if "type" not in part:
+        raise InsulatorError(f"{path} has no type")
+    name = part["type"]
+    cls = (MODELS.get(name) or TASK_UTILS.get(name)) if isinstance(name, str) else name
+    if not isinstance(cls, type):
+        known = [*MODELS.module_dict, *(f"mmdet.{key}" for key in MODELS.root.children["mmdet"].module_dict)]
+        raise InsulatorError(f"{path}.type: there is no component {name!r}{_guess(str(name), known)}")
+    constructor = _inspect(cls)
+    for key in part:
+        if constructor.complete and key not in {"type", "_scope_", *constructor.parameters}:
+            hint = _guess(key, list(constructor.parameters)) or " (_delete_=True drops the keys of a replaced module)"
+            raise InsulatorError(f"{path}.{key}: {cls.__name__} has no such setting{hint}")
+    return constructor
+
+
+def _guess(word: str, known: list[str]) -> str:
+    return "".join(f" (did you mean {match}?)" for match in get_close_matches(word, known, n=1, cutoff=0.75))
+
+
+@cache
+def _inspect(cls: type) -> Constructor:
+    parameters: dict[str, inspect.Parameter] = {}
+    for init in (vars(base)["__init__"] for base in cls.__mro__[:-1] if "__init__" in vars(base)):
+        rest = None
+        for parameter in list(inspect.signature(init).parameters.values())[1:]:
+            if parameter.kind is parameter.VAR_KEYWORD:
+                rest = parameter.name
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                parameters.setdefault(parameter.name, parameter)
+        uses, passed_up = _count_uses(init, rest) if rest else (0, 0)
+        if uses > passed_up:
+            return Constructor(cls, parameters, complete=False)
+        if not passed_up:
+            break
+    return Constructor(cls, parameters, complete=True)
+
+
+def _count_uses(init: Callable[..., None], name: str) -> tuple[int, int]:
+    """How often `init` reads its `**name`, and how many of those reads only hand it to a parent's constructor."""
+    try:
+        nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(init)))))
+    except (OSError, SyntaxError):  # no readable source, as in a notebook
+        return 1, 0
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "__init__"]
+    return (
+        sum(isinstance(node, ast.Name) and node.id == name for node in nodes),
+        sum(getattr(keyword.value, "id", "") == name for call in calls for keyword in call.keywords),
+    )

@@ -1,0 +1,149 @@
+"""Complete a model's config, so that each fact is written once.
+
+The class count comes from the data, the neck's inputs from the backbone, the head's inputs and strides from the neck,
+and loss gains from the class count and the image size.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import insulator.register  # noqa: F401
+
+# isort: split
+import torch
+from mmengine import ConfigDict, DefaultScope
+from mmyolo.models import YOLODetector, YOLOv5Head, YOLOv5PAFPN, YOLOv7Head
+from mmyolo.registry import MODELS
+from torch import Tensor, nn
+
+from insulator.core.errors import InsulatorError
+from insulator.engine.constructors import Constructor, constructor_of
+
+__all__ = ["resolve_model"]
+
+Part = dict[str, Any]
+
+_PROBE = 128  # side of the blank image that measures channels and strides
+_YOLOV5_GAINS = {"loss_cls": 0.5, "loss_bbox": 0.05, "loss_obj": 1.0}
+# Read only by mmyolo's own `predict`, as under a stock Runner.
+_TEST_CFG = dict(
+    multi_label=True, nms_pre=30000, score_thr=0.001, nms=dict(type="nms", iou_threshold=0.65), max_per_img=300
+)
+# Their `type` is looked up by mmcv, by rules of its own, and their other keys vary with it.
+_LAYER_CONFIGS = {"act_cfg", "norm_cfg", "conv_cfg", "upsample_cfg", "block_cfg", "init_cfg", "roi_layer", "nms"}
+
+
+def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int) -> Part:
+    """A complete, plain copy of `model` that `mmyolo.registry.MODELS.build` takes. Resolving it again changes nothing."""
+    resolved = _plain(model)
+    with DefaultScope.overwrite_default_scope("mmyolo"), torch.random.fork_rng(devices=[]), torch.no_grad():
+        if issubclass(constructor_of(resolved, "model").cls, YOLODetector):
+            resolved.setdefault("test_cfg", deepcopy(_TEST_CFG))
+        maps = _measure(resolved.get("backbone"), "model.backbone", torch.zeros(1, 3, _PROBE, _PROBE))
+        if resolved.get("neck") is not None:
+            maps = _resolve_neck(resolved["neck"], maps)
+        for key in ("bbox_head", "rpn_head", "roi_head", "train_cfg"):
+            # A proposal network tells objects from background, whatever their class.
+            _fill(resolved.get(key), f"model.{key}", maps, 1 if key == "rpn_head" else num_classes, image_size)
+        with _blame("model"):
+            identity = dict(type=nn.Identity)
+            heads = MODELS.build(ConfigDict(deepcopy(resolved) | dict(backbone=identity, neck=identity)))
+        if "bbox_head" in resolved:
+            with _blame("model.bbox_head", maps):
+                heads.bbox_head.eval()(maps)
+    return resolved
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else value
+
+
+@contextmanager
+def _blame(path: str, maps: Sequence[Tensor] = ()) -> Iterator[None]:
+    """OpenMMLab reports a wrong setting with any kind of exception, from deep inside."""
+    try:
+        yield
+    except InsulatorError as error:
+        raise InsulatorError(f"{path}: {error}") from error
+    except Exception as error:
+        problem = f"does not fit inputs of {[x.shape[1] for x in maps]} channels" if maps else "cannot be built"
+        raise InsulatorError(f"{path} {problem}: {' '.join(str(error).split()) or type(error).__name__}") from error
+
+
+def _measure(part: Part | None, path: str, inputs: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    constructor_of(_required(part, path), path)
+    with _blame(path):
+        module = MODELS.build(ConfigDict(deepcopy(part)))
+    module.eval()
+    with _blame(path, inputs if isinstance(inputs, tuple) else ()):
+        return tuple(module(inputs))
+
+
+def _required(part: object, path: str) -> Part:
+    if not isinstance(part, dict):
+        raise InsulatorError(f"{path} must be a dict with a type, not {part!r}")
+    return part
+
+
+def _resolve_neck(neck: Part, maps: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    constructor = constructor_of(_required(neck, "model.neck"), "model.neck")
+    if "widen_factor" in neck and not {"in_channels", "out_channels"} & set(neck):
+        raise InsulatorError(
+            "model.neck.widen_factor would do nothing: set model.backbone.widen_factor, which it follows"
+        )
+    _fill_inputs(neck, constructor, maps)
+    out_channels = constructor.parameters.get("out_channels")
+    if out_channels and out_channels.default is out_channels.empty:
+        neck.setdefault("out_channels", deepcopy(neck.get("in_channels")))
+    if constructor.cls is YOLOv5PAFPN and list(neck["out_channels"]) != list(neck["in_channels"]):
+        raise InsulatorError("model.neck.out_channels would do nothing: YOLOv5PAFPN keeps the backbone's widths")
+    return _measure(neck, "model.neck", maps)
+
+
+def _fill_inputs(part: Part, constructor: Constructor, maps: Sequence[Tensor]) -> None:
+    # mmyolo's modules multiply the widths that they are given by their widen_factor.
+    channels = [round(x.shape[1] / part.get("widen_factor", 1)) for x in maps]
+    if parameter := constructor.parameters.get("in_channels"):
+        part.setdefault("in_channels", channels[-1] if parameter.annotation in (int, "int") else channels)
+    for key in ("strides", "featmap_strides"):
+        if key in constructor.parameters:
+            part.setdefault(key, [_PROBE // x.shape[-1] for x in maps])
+
+
+def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_size: int) -> None:
+    """Complete a head, or whatever else follows the neck, and every component inside it."""
+    if isinstance(part, list):
+        for index, item in enumerate(part):
+            _fill(item, f"{path}.{index}", maps, num_classes, image_size)
+    if not isinstance(part, dict):
+        return
+    if "type" in part:
+        constructor = constructor_of(part, path)
+        _fill_inputs(part, constructor, maps)
+        if "num_classes" in constructor.parameters and part.setdefault("num_classes", num_classes) != num_classes:
+            raise InsulatorError(
+                f"{path}.num_classes is {part['num_classes']}, but the data has {num_classes}: leave it out of the config"
+            )
+        if "input_size" in constructor.parameters:
+            part.setdefault("input_size", image_size)
+        if constructor.cls in (YOLOv5Head, YOLOv7Head):
+            _weigh_losses(part, len(maps), num_classes, image_size)
+    for key, item in part.items():
+        if key not in _LAYER_CONFIGS:
+            _fill(item, f"{path}.{key}", maps, num_classes, image_size)
+
+
+def _weigh_losses(head: Part, levels: int, num_classes: int, image_size: int) -> None:
+    """Turn each loss's `gain`, which holds for COCO at 640 px on three levels, into its `loss_weight`."""
+    scales = {"loss_cls": num_classes / 80, "loss_bbox": 1.0, "loss_obj": (image_size / 640) ** 2}
+    defaults = constructor_of(dict(type=YOLOv5Head), "").parameters
+    for key, scale in scales.items():
+        loss = head.setdefault(key, {})
+        if "type" not in loss:
+            loss |= {name: value for name, value in defaults[key].default.items() if name != "loss_weight"} | loss
+        if "loss_weight" not in loss:
+            loss["loss_weight"] = loss.pop("gain", _YOLOV5_GAINS[key]) * scale * 3 / levels
