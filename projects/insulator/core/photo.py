@@ -1,17 +1,29 @@
 """Reading a photo: upright, RGB, and no larger than it is needed."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+import simplejpeg
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from insulator.core.errors import InsulatorError
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 MAX_PIXELS = 120_000_000
+
+# A JPEG decoder can skip to 1/2, 1/4 or 1/8 of the size. Below about this many pixels on the longer side that saves
+# almost nothing more, and one decode then serves the first pass, most second passes and the report's pictures.
+_LEAST_SIDE = 1000
+_DAMAGE = ("premature end", "bad huffman code", "instead of rst")  # libjpeg's warnings that mean lost pixels
+
+# For each EXIF orientation: whether to transpose, and then OpenCV's code for the flip.
+_UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit here
 
 
 class UnreadablePhotoError(InsulatorError):
@@ -35,14 +47,19 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Open without decoding. Whatever goes wrong with the file inside the block is an `UnreadablePhotoError`."""
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise UnreadablePhotoError(path, f"{image.width}×{image.height} is past {MAX_PIXELS:,} pixels")
+                raise Image.DecompressionBombError
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UnreadablePhotoError(path, str(error)) from error
+    except Image.DecompressionBombError as error:
+        raise UnreadablePhotoError(path, f"larger than the limit of {MAX_PIXELS:,} pixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError(path, "not an image" if path.stat().st_size else "empty file") from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnreadablePhotoError(path, getattr(error, "strerror", None) or str(error)) from error
 
 
 class Photo:
@@ -54,39 +71,74 @@ class Photo:
     def __init__(self, source: Path | np.ndarray) -> None:
         """`source` is a file, or (H, W, 3) RGB bytes such as a video frame."""
         self._source = source
-        self._decoded = source if isinstance(source, np.ndarray) else None
+        self._decoded: dict[int, np.ndarray] = {}  # by how many times it was reduced
+        self._most_reduction = 1
         if isinstance(source, np.ndarray):
             self.height, self.width = source.shape[:2]
+            self._decoded[1] = source
             return
-        with _opened(source) as image:
-            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        with opened(source) as image:
+            self._orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+            turned = self._orientation in (5, 6, 7, 8) and image.format != "TIFF"  # a TIFF's size comes upright
             self.width, self.height = image.size[::-1] if turned else image.size
+            self._plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
+            if image.format in ("JPEG", "MPO"):
+                self._most_reduction = _reduction(min(max(image.size) / _LEAST_SIDE, *image.size))
 
     def pixels(self, scale: float = 1.0) -> np.ndarray:
         """The whole photo as (H, W, 3) RGB bytes, at `scale` times its size."""
         return self.crop((0, 0, self.width, self.height), scale)
 
     def crop(self, region: tuple[int, int, int, int], scale: float) -> np.ndarray:
-        """The part `(x1, y1, x2, y2)` of the photo, at `scale` times its size."""
-        decoded = self._at_least(min(scale, 1.0))
+        """The part `(x1, y1, x2, y2)` of the photo, at `scale` times its size. Earlier calls do not change it."""
+        reduction = min(_reduction(1 / scale), self._most_reduction)
+        if reduction not in self._decoded:
+            self._decoded[reduction] = self._decode(reduction)
+        decoded = self._decoded[reduction]
         x1, y1, x2, y2 = region
         across, down = decoded.shape[1] / self.width, decoded.shape[0] / self.height
         left, top = int(x1 * across), int(y1 * down)
         part = decoded[top : max(top + 1, round(y2 * down)), left : max(left + 1, round(x2 * across))]
         return resize(part, max(1, round((x2 - x1) * scale)), max(1, round((y2 - y1) * scale)))
 
-    def _at_least(self, scale: float) -> np.ndarray:
-        if self._decoded is None or self._decoded.shape[1] < int(self.width * scale):
-            assert isinstance(self._source, Path)
-            with _opened(self._source) as image:
-                # A JPEG decoder can skip to 1/2, 1/4 or 1/8 of the size, which is several times faster.
-                image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
-                ImageOps.exif_transpose(image, in_place=True)
-                self._decoded = _rgb(image)
-        return self._decoded
+    @property
+    def decoded_scale(self) -> float:
+        """The largest scale that needs no decoding beyond what has been done, or what any first crop would do."""
+        return 1 / min(self._decoded, default=self._most_reduction)
+
+    def _decode(self, reduction: int) -> np.ndarray:
+        assert isinstance(self._source, Path)
+        with opened(self._source) as image:
+            width, height = image.width // reduction, image.height // reduction
+            if self._plain_jpeg:
+                try:
+                    return _upright(_decode_jpeg(self._source, image.size, reduction), self._orientation)
+                except ValueError as error:
+                    # Pillow would fill damaged parts with grey and say nothing. It does read harmless oddities.
+                    if any(sign in str(error).lower() for sign in _DAMAGE):
+                        raise UnreadablePhotoError(self._source, f"truncated or damaged ({error})") from error
+            image.draft("RGB", (width, height))
+            ImageOps.exif_transpose(image, in_place=True)
+            return _rgb(image)
+
+
+def _reduction(at_most: float) -> int:
+    return next((factor for factor in (8, 4, 2) if factor <= at_most), 1)
+
+
+def _decode_jpeg(path: Path, size: tuple[int, int], reduction: int) -> np.ndarray:
+    width, height = (-(-side // reduction) for side in size)
+    return simplejpeg.decode_jpeg(path.read_bytes(), min_width=width, min_height=height)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    transpose, flip = _UPRIGHT.get(orientation, (False, None))
+    if transpose:
+        pixels = cv2.transpose(pixels)
+    return pixels if flip is None else cv2.flip(pixels, flip)
 
 
 def _rgb(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I;16"):  # Pillow would clip these to white
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,0 +1,71 @@
+"""Exported models: what they carry, and loading one as a `Detector`. No torch."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from insulator.core.detector import Detector
+from insulator.core.errors import InsulatorError
+from insulator.core.fastest import start_fastest
+from insulator.core.runtimes import Runtime, start_runtime
+from insulator.core.spec import ModelSpec
+
+FORMAT_VERSION = 1
+SUFFIXES = (".onnx", ".xml")
+SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
+SHIPPED_PRESETS = ("default", "fast")
+
+
+class ExportedDetector(Detector):
+    def __init__(self, runtime: Runtime, path: Path, preset: str) -> None:
+        self.path, self.preset, self.runtime = path, preset, runtime.name
+        self.presets = _presets(path, runtime)
+        if preset not in self.presets:
+            raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
+        super().__init__(runtime, self.presets[preset])
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, self.path.with_suffix(".bin")] if self.path.suffix.lower() == ".xml" else [self.path]
+
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(file.read_bytes() for file in self.files)).hexdigest()
+
+
+def load_exported(
+    path: Path | str = SHIPPED, preset: str = "default", *, runtime: str = "auto", callers: int = 1
+) -> ExportedDetector:
+    """`path` is an .onnx or .xml file from `insulator export`, or the name of one of the shipped model's presets.
+
+    `callers` is the number of threads that will use the detector at once. One caller gets every core.
+    """
+    if path in SHIPPED_PRESETS:
+        path, preset = SHIPPED, str(path) if preset == "default" else preset
+    file = Path(path)
+    if not file.exists():
+        raise InsulatorError(f"{file}: no such model")
+    if file.suffix.lower() not in SUFFIXES:
+        raise InsulatorError(f"{file}: not an .onnx or .xml file; `insulator export CONFIG CHECKPOINT` writes those")
+    if runtime == "auto":
+        started = start_fastest(file, callers, lambda candidate: _presets(file, candidate)["default"].size)
+    else:
+        started = start_runtime(file, runtime, callers)
+    return ExportedDetector(started, file, preset)
+
+
+def describe(presets: Mapping[str, ModelSpec]) -> str:
+    """The text that an export carries."""
+    return json.dumps({"version": FORMAT_VERSION, "presets": {name: spec.to_dict() for name, spec in presets.items()}})
+
+
+def _presets(path: Path, runtime: Runtime) -> dict[str, ModelSpec]:
+    if runtime.metadata is None:
+        raise InsulatorError(f"{path}: it carries no classes or thresholds; `insulator export` did not write it")
+    try:
+        carried = json.loads(runtime.metadata)
+        if carried["version"] > FORMAT_VERSION:
+            raise InsulatorError(f"{path}: export format {carried['version']} needs a newer version of Insulator")
+        return {name: ModelSpec.from_dict(values) for name, values in carried["presets"].items()}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InsulatorError(f"{path}: its description cannot be read ({error}); export it again") from error

@@ -1,0 +1,133 @@
+"""Running an exported network on OpenVINO or ONNX Runtime, for any input size and from several threads."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from contextlib import nullcontext
+from pathlib import Path
+from queue import LifoQueue
+
+import numpy as np
+
+from insulator.core.errors import InsulatorError
+from insulator.core.telemetry import silence
+
+METADATA_KEY = "insulator"
+# TensorRT and Core ML are left out: they build an engine for each input size, and crops come in many.
+_GPU_PROVIDERS: dict[str, dict[str, str]] = {
+    "CUDAExecutionProvider": {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"},
+    "ROCMExecutionProvider": {},
+    "DmlExecutionProvider": {},
+}
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Runtime(ABC):
+    """A `Network`. Images run one at a time, so that a result never depends on what shared its batch."""
+
+    name: str
+    metadata: str | None  # what the file holds under METADATA_KEY
+
+    def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        boxes, scores = zip(*(self._run(np.ascontiguousarray(image[None])) for image in pixels), strict=True)
+        return np.concatenate(boxes), np.concatenate(scores)
+
+    @abstractmethod
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class OpenVino(Runtime):
+    name = "openvino"
+
+    def __init__(self, path: Path, callers: int) -> None:
+        silence()
+        import openvino
+
+        core = openvino.Core()
+        model = core.read_model(path)
+        key = ["framework", METADATA_KEY]  # where OpenVINO keeps an ONNX file's metadata
+        self.metadata = model.get_rt_info(key).astype(str) if model.has_rt_info(key) else None
+        options = {
+            # Left to itself OpenVINO computes in bf16 or f16 where it can, and results differ between machines.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "NUM_STREAMS": min(callers, cores()),
+            "INFERENCE_NUM_THREADS": cores(),
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = core.compile_model(model, "CPU", options)
+        self._idle: LifoQueue[openvino.InferRequest] = LifoQueue()
+        for _ in range(min(callers, cores())):
+            self._idle.put(compiled.create_infer_request())
+
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        request = self._idle.get()
+        try:
+            outputs = request.infer(pixels, share_inputs=True)
+        finally:
+            self._idle.put(request)
+        return outputs[0], outputs[1]
+
+
+class OnnxRuntime(Runtime):
+    name = "onnxruntime"
+
+    def __init__(self, path: Path, callers: int) -> None:
+        silence()
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # for its Windows builds that ignore the environment
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = max(1, cores() // callers)
+        options.enable_mem_pattern = False  # it would keep a plan for each input size
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the cores also decode photos
+        self._session = onnxruntime.InferenceSession(str(path), options, self._providers())
+        self.metadata = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        one_at_a_time = "DmlExecutionProvider" in self._session.get_providers()
+        self._turn = threading.Lock() if one_at_a_time else nullcontext()
+
+    def _providers(self) -> list[tuple[str, dict[str, str]]]:
+        return [("CPUExecutionProvider", {})]
+
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with self._turn:
+            boxes, scores = self._session.run(None, {"pixels": pixels})
+        return boxes, scores
+
+
+class OnnxRuntimeGpu(OnnxRuntime):
+    name = "onnxruntime-gpu"
+
+    def _providers(self) -> list[tuple[str, dict[str, str]]]:
+        return [*_gpu_providers(), *super()._providers()]
+
+
+RUNTIMES = {kind.name: kind for kind in (OpenVino, OnnxRuntime, OnnxRuntimeGpu)}
+
+
+def _gpu_providers() -> list[tuple[str, dict[str, str]]]:
+    silence()
+    import onnxruntime
+
+    return [each for each in _GPU_PROVIDERS.items() if each[0] in onnxruntime.get_available_providers()]
+
+
+def runtimes_for(path: Path) -> list[str]:
+    """The names of the runtimes on this machine that can run the file."""
+    if path.suffix.lower() == ".xml":
+        return [OpenVino.name]
+    return [OpenVino.name, OnnxRuntime.name, *([OnnxRuntimeGpu.name] if _gpu_providers() else [])]
+
+
+def start_runtime(path: Path, name: str, callers: int) -> Runtime:
+    """`callers` is the number of threads that will call it at once; the cores are divided among them."""
+    if name not in runtimes_for(path):
+        raise InsulatorError(f"{path}: this machine runs it on {' or '.join(runtimes_for(path))}, not on {name}")
+    try:
+        return RUNTIMES[name](path, callers)  # type: ignore[abstract]
+    except Exception as error:  # ONNX Runtime's errors have no narrower base in common
+        raise InsulatorError(f"{path}: {name} cannot load it: {str(error).strip().splitlines()[-1]}") from error
