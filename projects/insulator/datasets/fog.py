@@ -2,13 +2,17 @@
 
 import numpy as np
 
+# SFID's fog thickens with the photo's size in pixels, and would blank the centre of a 20 MP photo.
+_LARGEST_SIDE = 1600
+
 
 def transmission(height: int, width: int, beta: float) -> np.ndarray:
     """The (H, W) share of the scene's light that gets through the fog. It is lowest at the centre."""
+    shrink = min(1.0, _LARGEST_SIDE / max(height, width))
     rows, columns = np.ogrid[:height, :width]
     radius = np.hypot(rows - height // 2, columns - width // 2, dtype=np.float32)
-    # Past about 2,000 px SFID's depth turns negative in the corners, which would add light instead of fog.
-    depth = np.maximum(max(height, width) ** 0.5 - 0.04 * radius, 0)
+    # In the corners of a large square photo SFID's depth is negative, which would add light instead of fog.
+    depth = np.maximum((shrink * max(height, width)) ** 0.5 - 0.04 * shrink * radius, 0)
     return np.exp(-float(beta) * depth)
 
 

@@ -12,7 +12,7 @@ CLASSES = ("insulator", "broken")
 _GLAZES = ((235, 235, 228), (205, 228, 240), (190, 238, 222))
 _FRACTURE = (225, 110, 45)
 
-_Box = tuple[int, float, float, float, float]  # label, x1, y1, x2, y2
+_Box = tuple[int, list[int]]  # label, and x1, y1, x2, y2
 
 
 def write_scenes(folder: Path, *, counts: Mapping[str, int], size: tuple[int, int] = (320, 240), seed: int = 0) -> Path:
@@ -28,7 +28,7 @@ def write_scenes(folder: Path, *, counts: Mapping[str, int], size: tuple[int, in
             rows = [
                 f"{label} {(x1 + x2) / 2 / width:.6f} {(y1 + y2) / 2 / height:.6f} "
                 f"{(x2 - x1) / width:.6f} {(y2 - y1) / height:.6f}\n"
-                for label, x1, y1, x2, y2 in boxes
+                for label, (x1, y1, x2, y2) in boxes
             ]
             (folder / "labels" / split / f"{name}.txt").write_text("".join(rows))
     description = {**{split: f"images/{split}" for split in counts}, "names": list(CLASSES)}
@@ -40,9 +40,8 @@ def draw_scene(rng: np.random.Generator, size: tuple[int, int]) -> tuple[np.ndar
     """One or two strings over mottled ground, as RGB bytes. Most strings have one broken disc."""
     width, height = size
     ground = rng.uniform((35, 60, 30), (105, 125, 95)) + rng.normal(0, 14, (6, 8, 1))
-    pixels = cv2.resize(ground, size, interpolation=cv2.INTER_CUBIC)
-    pixels += cv2.resize(rng.normal(0, 9, (24, 32)), size, interpolation=cv2.INTER_CUBIC)[..., None]
-    pixels = pixels.clip(0, 255).astype(np.uint8)
+    mottle = cv2.resize(rng.normal(0, 9, (24, 32)), size, interpolation=cv2.INTER_CUBIC)[..., None]
+    pixels = (cv2.resize(ground, size, interpolation=cv2.INTER_CUBIC) + mottle).clip(0, 255).astype(np.uint8)
     for _ in range(3):
         left, right = rng.integers(0, height, 2).tolist()
         cv2.line(pixels, (0, left), (width, right), (45, 45, 50), max(1, width // 300), cv2.LINE_AA)
@@ -73,4 +72,4 @@ def _draw_string(pixels: np.ndarray, rng: np.random.Generator, centre: np.ndarra
         cv2.polylines(pixels, [outline], True, (60, 60, 60), 1, cv2.LINE_AA)
         outlines.append(outline.clip(0, (pixels.shape[1], pixels.shape[0])))
     parts = [(0, np.concatenate(outlines))] + ([] if broken is None else [(1, outlines[broken])])
-    return [(label, *points.min(0).tolist(), *points.max(0).tolist()) for label, points in parts]
+    return [(label, np.r_[points.min(0), points.max(0)].tolist()) for label, points in parts]

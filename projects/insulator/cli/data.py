@@ -1,0 +1,174 @@
+"""`insulator data`: get, check, split, convert or fog a dataset."""
+
+import argparse
+import json
+import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from insulator.datasets.get.sources import SOURCES
+
+if TYPE_CHECKING:
+    from insulator.datasets.read import Reading
+    from insulator.datasets.record import Dataset
+
+_PAPER_RATIO = "7:2:1"  # ML-YOLOv5 states it as train, test, val
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    commands = {}
+    for action, summary in (
+        (_get, "download a public dataset, or take its archive, and make it ready to train on"),
+        (_check, "count photos and boxes, and find problems and leaks"),
+        (_split, "write a new seeded, stratified split that keeps copies of a photo together"),
+        (_convert, "write a copy as YOLO or COCO"),
+        (_fog, "write a copy with SFID's fog"),
+    ):
+        name = action.__name__.lstrip("_")
+        commands[name] = actions.add_parser(name, help=summary, description=summary)
+        commands[name].set_defaults(action=action)
+    get, check, split, convert, fog = commands.values()
+
+    get.add_argument("name", choices=SOURCES)
+    get.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
+    origin = get.add_mutually_exclusive_group()
+    origin.add_argument("--archive", type=Path, metavar="FILE", help="a zip or tar file that you already have")
+    origin.add_argument("--url", help="download from this link instead")
+
+    for command in (check, split, convert, fog):
+        command.add_argument("roots", nargs="+", type=Path, metavar="DIR", help="a dataset; several are joined")
+        command.add_argument(
+            "--rename",
+            action="append",
+            type=_renaming,
+            default=[],
+            metavar="OLD=NEW",
+            help="rename or merge a class, or drop it with OLD=; may be repeated",
+        )
+    check.add_argument("--json", action="store_true", help="print the whole report as JSON")
+    check.add_argument(
+        "--sheet",
+        type=Path,
+        metavar="FILE",
+        help="the contact sheet (default: work_dirs/check/NAME.jpg, and none with --json)",
+    )
+    for command in (split, convert, fog):
+        command.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+        command.add_argument("--format", "--to", choices=("yolo", "coco"), default="yolo", help="default: yolo")
+    split.add_argument(
+        "--ratios",
+        type=_shares,
+        default="70/15/15",
+        metavar="TRAIN/VAL/TEST",
+        help=f"default: 70/15/15. {_PAPER_RATIO} is ML-YOLOv5's, which means 70/10/20",
+    )
+    for command in (split, fog):
+        command.add_argument("--seed", type=_seed, default=0, help="default: 0")
+    fog.add_argument(
+        "--with-clear", action="store_true", help="keep each clear photo beside its fogged copy, as in SFID"
+    )
+
+
+def run(args: argparse.Namespace) -> int | None:
+    return args.action(args)
+
+
+def _renaming(text: str) -> tuple[str, str | None]:
+    old, equals, new = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
+    return old, new or None
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def _shares(text: str) -> dict[str, float]:
+    try:
+        shares = [float(share) for share in re.split("[/:,]", "7/1/2" if text == _PAPER_RATIO else text)]
+    except ValueError:
+        shares = []
+    if len(shares) not in (2, 3) or not all(0 <= share < math.inf for share in shares) or not shares[0]:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 70/15/15 or 85/15")
+    return {split: share for split, share in zip(("train", "val", "test"), shares, strict=False) if share}
+
+
+def _get(args: argparse.Namespace) -> int:
+    from insulator.datasets.check import print_report
+    from insulator.datasets.get.fetch import credit, fetch
+    from insulator.datasets.read import read
+
+    out = args.out or Path("data", args.name)
+    print(credit(SOURCES[args.name]), flush=True)
+    for note in fetch(args.name, out, archive=args.archive, url=args.url):
+        print(f"note: {note}")
+    reading = read(out)  # this also fills the cache that training reads
+    print_report(reading)
+    print(f"Wrote {out}")
+    return int(bool(reading.findings.problems))
+
+
+def _check(args: argparse.Namespace) -> int:
+    from insulator.datasets.check import print_report, report
+    from insulator.datasets.read import read
+    from insulator.datasets.sheet import check_sheet_path, write_sheet
+
+    sheet = args.sheet or (None if args.json else Path("work_dirs", "check", f"{args.roots[0].resolve().stem}.jpg"))
+    if args.sheet:
+        check_sheet_path(args.sheet, args.roots)
+    reading = read(args.roots, dict(args.rename))
+    if args.json:
+        print(json.dumps(report(reading), indent=1))
+    else:
+        print_report(reading)
+    if sheet and reading.splits:
+        write_sheet(reading.splits, reading.classes, sheet)
+        if not args.json:
+            print(f"Contact sheet: {sheet}")
+    return int(bool(reading.findings.problems))
+
+
+def _split(args: argparse.Namespace) -> None:
+    from insulator.datasets.split import resplit
+    from insulator.datasets.write import write_dataset
+
+    _tell(write_dataset(resplit(_source(args), args.ratios, args.seed), args.out, layout=args.format), args.out)
+
+
+def _convert(args: argparse.Namespace) -> None:
+    from insulator.datasets.write import write_dataset
+
+    _tell(write_dataset(_source(args).dataset(), args.out, layout=args.format), args.out)
+
+
+def _fog(args: argparse.Namespace) -> None:
+    from insulator.datasets.fogged import fogged
+    from insulator.datasets.write import write_dataset
+
+    outputs = partial(fogged, seed=args.seed, with_clear=args.with_clear)
+    _tell(write_dataset(_source(args).dataset(), args.out, layout=args.format, outputs=outputs), args.out)
+
+
+def _source(args: argparse.Namespace) -> "Reading":
+    from insulator.datasets.read import read
+    from insulator.datasets.write import check_destination
+
+    check_destination(args.out, args.roots)
+    return read(args.roots, dict(args.rename))
+
+
+def _tell(dataset: "Dataset", out: Path) -> None:
+    from insulator.datasets.check import print_counts
+
+    print_counts(dataset.splits, dataset.classes)
+    for note in dataset.notes:
+        print(f"note: {note}")
+    if dataset.leaky:
+        print("note: the splits share copies of photos, as in the source; `insulator data split` would end that")
+    print(f"Wrote {out}")

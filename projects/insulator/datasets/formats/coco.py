@@ -1,0 +1,67 @@
+"""COCO: a JSON file for each split. Categories go by name, so their ids may differ from file to file."""
+
+from pathlib import Path
+from typing import Any
+
+from insulator.datasets.formats.entry import Box, Labels, around, class_name, frame_of, from_corner_and_size, numbers
+from insulator.datasets.formats.folder import Folder
+from insulator.datasets.formats.layout import SPLITS
+from insulator.datasets.formats.listing import Listing
+
+
+def read_coco(folder: Folder) -> Labels | None:
+    documents = {
+        file: document
+        for file, document in folder.documents.items()
+        if isinstance(document, dict) and "images" in document and {"annotations", "categories"} & document.keys()
+    }
+    if not documents:
+        return None
+    listing = Listing(folder)
+    classes = []
+    for file in sorted(documents, key=lambda file: (*SPLITS, None).index(listing.split_of(file))):
+        with folder.reading(file):
+            classes += _read_document(folder, listing, file, documents[file])
+    return Labels(list(dict.fromkeys(classes)), listing.entries())
+
+
+def _read_document(folder: Folder, listing: Listing, file: Path, document: dict[str, Any]) -> list[str]:
+    """Add the document's photos and boxes to `listing`, and return its classes."""
+    categories = document["categories"]
+    names = {str(category["id"]): class_name(category["name"]) for category in categories}
+    if len(names) < len(categories):
+        raise ValueError("two categories have the same id")
+    photos: dict[str, tuple[list[Box], tuple[float, float] | None]] = {}
+    for position, image in enumerate(document["images"]):
+        with folder.reading(file, item=f"images[{position}]"):
+            if str(image["id"]) in photos:
+                raise ValueError(f"id {image['id']} is used twice")
+            boxes: list[Box] = []
+            photos[str(image["id"])] = boxes, frame_of(image.get("width"), image.get("height"))
+            listing.add(file, image["file_name"], boxes)
+    used = set()
+    for position, annotation in enumerate(document.get("annotations", ())):
+        item = f"annotations[{position}]"
+        with folder.reading(file, item=item):
+            image_id, category_id = str(annotation["image_id"]), str(annotation["category_id"])
+            if image_id not in photos:
+                raise ValueError(f"a label with no photo: no image has id {image_id}")
+            if category_id not in names:
+                raise ValueError(f"unknown class: no category has id {category_id}")
+            if annotation.get("iscrowd"):  # CVAT marks every mask so
+                folder.findings.note(file, "a crowd region was read as one box")
+            boxes, frame = photos[image_id]
+            boxes.append(Box(names[category_id], _corners(annotation), file, item=item, frame=frame))
+            used.add(category_id)
+    # Roboflow lists the project's name as a category that the real ones belong to.
+    headings = {
+        category.get("supercategory") for category in categories if category.get("supercategory") != category["name"]
+    }
+    return [name for key, name in names.items() if key in used or name not in headings]
+
+
+def _corners(annotation: dict[str, Any]) -> tuple[float, float, float, float]:
+    polygons = annotation.get("segmentation")
+    if not annotation.get("bbox") and polygons and isinstance(polygons, list):
+        return around(numbers(value for polygon in polygons for value in polygon))
+    return from_corner_and_size(annotation["bbox"])

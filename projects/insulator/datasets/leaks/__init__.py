@@ -1,0 +1,1 @@
+"""Finding copies of a photo by their content."""

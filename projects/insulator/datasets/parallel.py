@@ -1,0 +1,20 @@
+"""Running one job for each photo on all cores. Decoders release the interpreter lock, so threads are enough."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def for_each_photo(job: Callable[[_Item], _Result], items: Sequence[_Item], title: str) -> list[_Result]:
+    """The results in order. A terminal shows progress once the work has taken a second."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    try:
+        return list(tqdm(pool.map(job, items), title, len(items), leave=False, unit="photo", delay=1, disable=None))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,106 @@
+"""Reading one or more folders into records, with their splits as they are."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from insulator.core.errors import InsulatorError
+from insulator.datasets.findings import Findings
+from insulator.datasets.fitting import fit_boxes
+from insulator.datasets.formats.detect import read_labels
+from insulator.datasets.formats.layout import SPLITS
+from insulator.datasets.get.sources import SOURCES
+from insulator.datasets.leaks.survey import survey
+from insulator.datasets.record import Dataset, Record
+
+Roots = str | Path | Sequence[str | Path]
+Rename = Mapping[str, str | None]
+Splits = dict[str, list[Record]]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that could be read, even where there are problems."""
+
+    classes: tuple[str, ...]
+    parts: list[Splits]  # one for each root
+    groups: dict[Path, int]  # the same for all copies of a photo
+    findings: Findings
+
+    @property
+    def splits(self) -> Splits:
+        joined = {split: [record for part in self.parts for record in part.get(split, ())] for split in SPLITS}
+        return {split: records for split, records in joined.items() if records}
+
+    def dataset(self, splits: Splits | None = None) -> Dataset:
+        """With the splits as they were read, or with others made from them."""
+        self.findings.stop_on_problems()
+        splits = self.splits if splits is None else splits
+        groups = [{self.groups[record.path] for record in records} for records in splits.values()]
+        leaky = sum(map(len, groups)) > len(set().union(*groups))
+        return Dataset(self.classes, splits, self.findings.summary(), leaky)
+
+
+def read(root: Roots, rename: Rename | None = None) -> Reading:
+    findings = Findings()
+    labelled = {folder: read_labels(folder, findings) for folder in _folders(root)}
+    photos = survey((entry.photo for labels in labelled.values() for entry in labels.entries), findings)
+    found = list(dict.fromkeys(name for labels in labelled.values() for name in labels.classes))
+    renamed = _renamed(found, rename or {}, next(iter(labelled)), findings)
+    classes = tuple(dict.fromkeys(renamed.values()))
+    numbers = {name: classes.index(new_name) for name, new_name in renamed.items()}
+    parts: list[Splits] = []
+    for labels in labelled.values():
+        parts.append({})
+        for entry in (entry for entry in labels.entries if entry.photo in photos):
+            width, height, _ = photos[entry.photo]
+            boxes = fit_boxes(entry, (width, height), findings, in_fractions=labels.in_fractions)
+            corners = np.array([corners for name, corners in boxes if name in numbers], np.float32).reshape(-1, 4)
+            indices = np.array([numbers[name] for name, _ in boxes if name in numbers], np.int64)
+            parts[-1].setdefault(entry.split or "train", []).append(
+                Record(entry.photo, width, height, corners, indices)
+            )
+    reading = Reading(classes, parts, {path: photo.group for path, photo in photos.items()}, findings)
+    if not findings.problems:
+        for folder in (folder for folder, part in zip(labelled, parts, strict=True) if not part):
+            findings.problem(folder, "holds no labelled photos")
+        for split, records in reading.splits.items():
+            if not any(len(record.labels) for record in records):
+                findings.problem(records[0].path.parent, f"no box is left in the {split} split")
+    return reading
+
+
+def _folders(root: Roots) -> list[Path]:
+    given = [root] if isinstance(root, str | Path) else list(root)
+    if not given:
+        raise InsulatorError("no dataset was given: pass --data DIR")
+    folders = [Path(os.path.abspath(Path(path).expanduser())) for path in given]  # noqa: PTH100  (keeps links)
+    for path, folder in zip(given, folders, strict=True):
+        if not folder.exists():
+            name = folder.name.lower() if folder.name.lower() in SOURCES else "|".join(SOURCES)
+            raise InsulatorError(
+                f"there is no dataset at {path}: run `insulator data get {name}`, or give another folder"
+            )
+    return list(dict.fromkeys(folders))
+
+
+def _renamed(found: list[str], rename: Rename, root: Path, findings: Findings) -> dict[str, str]:
+    """The new name of each class that is kept."""
+    changes = {str(old): new for old, new in rename.items()}
+    if found and (absent := [old for old in changes if old not in found]):
+        findings.note(root, f"has no class {', '.join(map(repr, absent))} to rename or drop")
+    renamed = {}
+    for name in found:
+        new_name = changes.get(name, name)
+        if new_name is None:
+            findings.note(root, f"the boxes of class {name!r} were dropped, as asked")
+        else:
+            renamed[name] = str(new_name)
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(renamed.values()):
+        if (first := spellings.setdefault(name.casefold(), name)) != name:
+            findings.note(root, f"{first!r} and {name!r} are two classes; rename one to merge them")
+    return renamed
