@@ -21,14 +21,17 @@ class Constructor:
     complete: bool  # False if other keywords are used in a way that we cannot follow
 
 
-def constructor_of(part: dict[str, Any], path: str) -> Constructor:
+def constructor_of(part: Any, path: str) -> Constructor:
     """Look up `part["type"]`, and refuse any key that it would reject or ignore. `path` names the part in errors."""
-    if "type" not in part:
-        raise InsulatorError(f"{path} has no type")
+    if not isinstance(part, dict) or "type" not in part:
+        raise InsulatorError(f"{path} must be a dict with a type, not {part!r}")
     name = part["type"]
-    cls = (MODELS.get(name) or TASK_UTILS.get(name)) if isinstance(name, str) else name
+    scope = part.get("_scope_")
+    with MODELS.switch_scope_and_registry(scope) as models, TASK_UTILS.switch_scope_and_registry(scope) as utilities:
+        cls = (models.get(name) or utilities.get(name)) if isinstance(name, str) else name
     if not isinstance(cls, type):
-        known = [*MODELS.module_dict, *(f"mmdet.{key}" for key in MODELS.root.children["mmdet"].module_dict)]
+        others = (f"{other.scope}.{key}" for other in MODELS.root.children.values() for key in other.module_dict)
+        known = [*models.module_dict, *others]
         raise InsulatorError(f"{path}.type: there is no component {name!r}{_guess(str(name), known)}")
     constructor = _inspect(cls)
     for key in part:
@@ -51,7 +54,9 @@ def _inspect(cls: type) -> Constructor:
             if parameter.kind is parameter.VAR_KEYWORD:
                 rest = parameter.name
             elif parameter.kind is not parameter.VAR_POSITIONAL:
-                parameters.setdefault(parameter.name, parameter)
+                first = parameters.setdefault(parameter.name, parameter)
+                if first.annotation is first.empty:  # the parent may know
+                    parameters[parameter.name] = first.replace(annotation=parameter.annotation)
         uses, passed_up = _count_uses(init, rest) if rest else (0, 0)
         if uses > passed_up:
             return Constructor(cls, parameters, complete=False)

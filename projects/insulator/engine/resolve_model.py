@@ -1,7 +1,7 @@
 """Complete a model's config, so that each fact is written once.
 
 The class count comes from the data, the neck's inputs from the backbone, the head's inputs and strides from the neck,
-and loss gains from the class count and the image size.
+and loss gains from the class count and the image size. A value is derived if the config leaves it out or gives None.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,9 +36,10 @@ _LAYER_CONFIGS = {"act_cfg", "norm_cfg", "conv_cfg", "upsample_cfg", "block_cfg"
 
 
 def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int) -> Part:
-    """A complete, plain copy of `model` that `mmyolo.registry.MODELS.build` takes. Resolving it again changes nothing."""
+    """A complete, plain copy of `model` for `mmyolo.registry.MODELS.build`. Resolving it again changes nothing."""
     resolved = _plain(model)
-    with DefaultScope.overwrite_default_scope("mmyolo"), torch.random.fork_rng(devices=[]), torch.no_grad():
+    scope = resolved.get("_scope_", "mmyolo")  # a model inherited from `mmdet::` names its parts as mmdet does
+    with DefaultScope.overwrite_default_scope(scope), torch.random.fork_rng(devices=[]), torch.no_grad():
         if issubclass(constructor_of(resolved, "model").cls, YOLODetector):
             resolved.setdefault("test_cfg", deepcopy(_TEST_CFG))
         maps = _measure(resolved.get("backbone"), "model.backbone", torch.zeros(1, 3, _PROBE, _PROBE))
@@ -49,7 +50,8 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
             _fill(resolved.get(key), f"model.{key}", maps, 1 if key == "rpn_head" else num_classes, image_size)
         with _blame("model"):
             identity = dict(type=nn.Identity)
-            heads = MODELS.build(ConfigDict(deepcopy(resolved) | dict(backbone=identity, neck=identity)))
+            stubs = dict(backbone=identity, neck=identity, data_preprocessor=None)
+            heads = MODELS.build(ConfigDict(deepcopy(resolved) | stubs))
         if "bbox_head" in resolved:
             with _blame("model.bbox_head", maps):
                 heads.bbox_head.eval()(maps)
@@ -75,7 +77,7 @@ def _blame(path: str, maps: Sequence[Tensor] = ()) -> Iterator[None]:
 
 
 def _measure(part: Part | None, path: str, inputs: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    constructor_of(_required(part, path), path)
+    constructor_of(part, path)
     with _blame(path):
         module = MODELS.build(ConfigDict(deepcopy(part)))
     module.eval()
@@ -83,14 +85,8 @@ def _measure(part: Part | None, path: str, inputs: Tensor | tuple[Tensor, ...]) 
         return tuple(module(inputs))
 
 
-def _required(part: object, path: str) -> Part:
-    if not isinstance(part, dict):
-        raise InsulatorError(f"{path} must be a dict with a type, not {part!r}")
-    return part
-
-
 def _resolve_neck(neck: Part, maps: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    constructor = constructor_of(_required(neck, "model.neck"), "model.neck")
+    constructor = constructor_of(neck, "model.neck")
     if "widen_factor" in neck and not {"in_channels", "out_channels"} & set(neck):
         raise InsulatorError(
             "model.neck.widen_factor would do nothing: set model.backbone.widen_factor, which it follows"
@@ -98,20 +94,26 @@ def _resolve_neck(neck: Part, maps: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     _fill_inputs(neck, constructor, maps)
     out_channels = constructor.parameters.get("out_channels")
     if out_channels and out_channels.default is out_channels.empty:
-        neck.setdefault("out_channels", deepcopy(neck.get("in_channels")))
+        _derive(neck, "out_channels", deepcopy(neck.get("in_channels")))
     if constructor.cls is YOLOv5PAFPN and list(neck["out_channels"]) != list(neck["in_channels"]):
         raise InsulatorError("model.neck.out_channels would do nothing: YOLOv5PAFPN keeps the backbone's widths")
     return _measure(neck, "model.neck", maps)
+
+
+def _derive(part: Part, key: str, value: object) -> object:
+    if part.get(key) is None:
+        part[key] = value
+    return part[key]
 
 
 def _fill_inputs(part: Part, constructor: Constructor, maps: Sequence[Tensor]) -> None:
     # mmyolo's modules multiply the widths that they are given by their widen_factor.
     channels = [round(x.shape[1] / part.get("widen_factor", 1)) for x in maps]
     if parameter := constructor.parameters.get("in_channels"):
-        part.setdefault("in_channels", channels[-1] if parameter.annotation in (int, "int") else channels)
+        _derive(part, "in_channels", channels[-1] if parameter.annotation in (int, "int") else channels)
     for key in ("strides", "featmap_strides"):
         if key in constructor.parameters:
-            part.setdefault(key, [_PROBE // x.shape[-1] for x in maps])
+            _derive(part, key, [_PROBE // x.shape[-1] for x in maps])
 
 
 def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_size: int) -> None:
@@ -124,12 +126,11 @@ def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_
     if "type" in part:
         constructor = constructor_of(part, path)
         _fill_inputs(part, constructor, maps)
-        if "num_classes" in constructor.parameters and part.setdefault("num_classes", num_classes) != num_classes:
+        if "num_classes" in constructor.parameters and _derive(part, "num_classes", num_classes) != num_classes:
             raise InsulatorError(
-                f"{path}.num_classes is {part['num_classes']}, but the data has {num_classes}: leave it out of the config"
+                f"{path}.num_classes is {part['num_classes']}, but the data has {num_classes}: "
+                "leave it out, or set it to None"
             )
-        if "input_size" in constructor.parameters:
-            part.setdefault("input_size", image_size)
         if constructor.cls in (YOLOv5Head, YOLOv7Head):
             _weigh_losses(part, len(maps), num_classes, image_size)
     for key, item in part.items():
@@ -145,5 +146,5 @@ def _weigh_losses(head: Part, levels: int, num_classes: int, image_size: int) ->
         loss = head.setdefault(key, {})
         if "type" not in loss:
             loss |= {name: value for name, value in defaults[key].default.items() if name != "loss_weight"} | loss
-        if "loss_weight" not in loss:
+        if loss.get("loss_weight") is None:
             loss["loss_weight"] = loss.pop("gain", _YOLOV5_GAINS[key]) * scale * 3 / levels

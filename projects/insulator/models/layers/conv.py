@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from math import gcd
+from typing import Any
 
 import torch
 from mmyolo.registry import MODELS
@@ -76,6 +77,34 @@ class GroupedConv(Conv):
 
     def __init__(self, in_channels: int, out_channels: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__(in_channels, out_channels, kernel, stride, groups=gcd(in_channels, out_channels))
+
+
+@MODELS.register_module()
+class SkipDownsample(nn.Module):
+    """Our reading of MI-YOLO's skip connection with down-sampling: a pooled copy of the input joins the result."""
+
+    def __init__(self, in_channels: int, out_channels: int, kernel: int, stride: int) -> None:
+        super().__init__()
+        self.conv = Conv(in_channels, out_channels, kernel, stride)
+        self.skip = nn.Sequential(nn.MaxPool2d(stride), Conv(in_channels, out_channels))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.conv(x) + self.skip(x)
+
+
+@MODELS.register_module()
+class SeparableConv2d(nn.Conv2d):
+    """Depthwise, then pointwise, with nothing between. It fits mmcv's `conv_cfg`."""
+
+    def __init__(
+        self, in_channels: int, out_channels: int, kernel_size: int, bias: bool = True, **spatial: Any
+    ) -> None:
+        super().__init__(in_channels, out_channels, 1, bias=bias)
+        spatial["groups"] = in_channels
+        self.depthwise = nn.Conv2d(in_channels, in_channels, kernel_size, bias=False, **spatial)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(self.depthwise(x))
 
 
 def resize_like(x: Tensor, other: Tensor) -> Tensor:

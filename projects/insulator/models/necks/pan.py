@@ -18,8 +18,8 @@ from insulator.models.layers.conv import GroupedConv, layer_named, resize_like
 class CSPPAN(BaseModule):
     """With the defaults, this is `YOLOv5PAFPN`, on any number of levels. Parts are named by their registered type.
 
-    `conv` changes widths and strides, `block` follows each concatenation, and the layers in `context` work on the
-    coarsest input first. The outputs have the inputs' widths unless `out_channels` says otherwise.
+    `conv` changes widths and strides, and `block` follows each concatenation. `context` names, for each level, a layer
+    that its input passes through first, or None. The outputs have the inputs' widths unless `out_channels` is given.
     """
 
     joined = 2  # maps in each top-down concatenation
@@ -33,13 +33,18 @@ class CSPPAN(BaseModule):
         num_csp_blocks: int = 3,
         block: str = "C3",
         conv: str = "CBS",
-        context: Sequence[str] = (),
+        context: Sequence[str | None] | None = None,
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg)
         depth, make_block, make_conv = make_round(num_csp_blocks, deepen_factor), layer_named(block), layer_named(conv)
         widths = out_channels or in_channels
-        self.context = nn.Sequential(*(layer_named(name)(in_channels[-1]) for name in context))
+        if context is not None and len(context) != len(in_channels):
+            raise InsulatorError(f"context needs one entry for each of the {len(in_channels)} levels")
+        self.context = nn.ModuleList(
+            layer_named(name)(channels) if name else nn.Identity()
+            for name, channels in zip(context or [None] * len(in_channels), in_channels, strict=True)
+        )
         self.reduce, self.top_down, self.down, self.bottom_up = (nn.ModuleList() for _ in range(4))
         width = in_channels[-1]
         for lateral, fine in reversed(list(zip(in_channels, widths, strict=True))[:-1]):
@@ -52,14 +57,14 @@ class CSPPAN(BaseModule):
             width = coarse
 
     def forward(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        return self._fuse([[x] for x in inputs[:-1]], inputs[-1])
+        return self._fuse(inputs, [[] for _ in self.top_down])
 
-    def _fuse(self, laterals: Sequence[Sequence[Tensor]], coarsest: Tensor) -> tuple[Tensor, ...]:
-        x = self.context(coarsest)
+    def _fuse(self, inputs: Sequence[Tensor], extras: Sequence[Sequence[Tensor]]) -> tuple[Tensor, ...]:
+        *laterals, x = (layer(level) for layer, level in zip(self.context, inputs, strict=True))
         reduced: list[Tensor] = []
         for i in reversed(range(len(laterals))):
             reduced.insert(0, self.reduce[i](x))
-            x = self.top_down[i](torch.cat([resize_like(reduced[0], laterals[i][0]), *laterals[i]], 1))
+            x = self.top_down[i](torch.cat([resize_like(reduced[0], laterals[i]), laterals[i], *extras[i]], 1))
         outputs = [x]
         for down, block, coarser in zip(self.down, self.bottom_up, reduced, strict=True):
             outputs.append(block(torch.cat([down(outputs[-1]), coarser], 1)))
@@ -83,4 +88,4 @@ class MFPN(CSPPAN):
         self.shallow = nn.ModuleList(GroupedConv(in_channels[i], widths[i], 3, 2) for i in range(len(widths) - 1))
 
     def forward(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        return self._fuse([[inputs[i + 1], conv(inputs[i])] for i, conv in enumerate(self.shallow)], inputs[-1])
+        return self._fuse(inputs[1:], [[conv(inputs[i])] for i, conv in enumerate(self.shallow)])

@@ -1,0 +1,17 @@
+"""EfficientDet-D1, from scratch: timm's EfficientNet-B1 and BiFPN under RetinaNet's anchors and losses."""
+
+_base_ = "retinanet.py"
+
+model = dict(
+    backbone=dict(_delete_=True, type="mmyolo.TimmBackbone", name="efficientnet_b1"),
+    neck=dict(_delete_=True, type="mmyolo.EfficientDetBiFPN", out_channels=88, repeats=4),
+    bbox_head=dict(
+        type="RetinaSepBNHead",
+        num_ins=5,
+        stacked_convs=3,
+        feat_channels=88,
+        conv_cfg=dict(type="mmyolo.SeparableConv2d"),
+        norm_cfg=dict(type="BN", momentum=0.03, eps=0.001),
+        loss_cls=dict(gamma=1.5),
+    ),
+)

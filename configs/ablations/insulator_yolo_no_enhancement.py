@@ -1,0 +1,5 @@
+"""Insulator-YOLO without denoising and sharpening."""
+
+_base_ = "insulator_yolo.py"
+
+inference = dict(enhancement=None)

@@ -1,0 +1,8 @@
+"""YOLOv7."""
+
+_base_ = [
+    "../_base_/runtime.py",
+    "../_base_/datasets/cplid.py",
+    "../_base_/schedules/yolov5.py",
+    "../_base_/models/yolov7.py",
+]

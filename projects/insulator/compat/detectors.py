@@ -1,0 +1,29 @@
+"""Repairs that let mmdet's RetinaNet, SSD and CenterNet train and predict on mmcv-lite."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def install() -> None:
+    # Imported here because mmdet needs the stand-in for `mmcv._ext` first.
+    from mmdet.models.dense_heads import CenterNetHead, SSDHead
+    from mmdet.models.losses import focal_loss
+
+    def sigmoid_focal_loss(logits: Tensor, labels: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        """On CUDA, `FocalLoss` calls this, which was a compiled operator. Label C is the background."""
+        targets = F.one_hot(labels, logits.shape[1] + 1)[:, :-1]
+        return focal_loss.py_sigmoid_focal_loss(logits, targets, *args, **kwargs)
+
+    predict = CenterNetHead._predict_by_feat_single
+
+    def predict_without_border(
+        self: Any, heatmap: Tensor, sizes: Tensor, offsets: Tensor, meta: dict, **kwargs: Any
+    ) -> Any:
+        """Only CenterNet's own cropping step records a `border`."""
+        return predict(self, heatmap, sizes, offsets, {"border": (0, 0, 0, 0)} | meta, **kwargs)
+
+    focal_loss.sigmoid_focal_loss = sigmoid_focal_loss
+    CenterNetHead._predict_by_feat_single = predict_without_border
+    SSDHead.loss_cls = None  # read when predicting, and never set
