@@ -1,0 +1,76 @@
+"""One model's detections on one split, and every figure that follows from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from insulator.core.boxes import Detections
+from insulator.datasets.record import Record
+from insulator.evaluation.bootstrap import interval, resample_ap
+from insulator.evaluation.counts import confusion_matrix, defect_figures, precision_recall
+from insulator.evaluation.matching import Matches, match
+from insulator.evaluation.metrics import weighted_ap
+
+
+@dataclass(frozen=True)
+class Scored:
+    records: Sequence[Record]
+    found: Sequence[Detections]
+    classes: tuple[str, ...]  # the dataset's, and then `unlabelled`
+    thresholds: Mapping[str, float]
+    unlabelled: tuple[str, ...] = ()  # the model's classes that the dataset lacks
+    string_class: str = "insulator"
+
+    @property
+    def labelled(self) -> tuple[str, ...]:
+        return self.classes[: len(self.classes) - len(self.unlabelled)]
+
+    @cached_property
+    def matches(self) -> dict[str, Matches]:
+        return match(self.records, self.found, self.classes)
+
+    @cached_property
+    def resampled(self) -> dict[str, np.ndarray]:
+        return resample_ap(self.matches)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """`average_precision`'s figures, "P <class>", "R <class>" and "F1 <class>", and their means over classes."""
+        ap = weighted_ap(self.matches, np.ones((1, len(self.records)), np.int64))
+        present = [name for name, each in self.matches.items() if each.truths.any()]
+        by_class = {name: precision_recall(self.matches[name], self.thresholds[name]) for name in present}
+        return {
+            **{name: float(values[0]) for name, values in ap.items()},
+            **{key: fmean([each[key] for each in by_class.values()] or [0]) for key in ("P", "R", "F1")},
+            **{f"{key} {name}": value for name, each in by_class.items() for key, value in each.items()},
+        }
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        judged = [each[each.labels < len(self.labelled)] for each in self.found]
+        return confusion_matrix(self.records, judged, self.labelled, self.thresholds)
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values, as metrics.json holds them."""
+        defects = defect_figures(
+            self.records,
+            self.found,
+            self.classes,
+            self.thresholds,
+            string_class=self.string_class,
+            unlabelled=self.unlabelled,
+        )
+        return {
+            "photos": len(self.records),
+            "boxes": {name: int(self.matches[name].truths.sum()) for name in self.labelled},
+            "thresholds": dict(self.thresholds),
+            "metrics": self.metrics,
+            "intervals": {name: interval(values) for name, values in self.resampled.items()},
+            "defect_classes": [name for name in self.classes if name != self.string_class],
+            "defects": {name: {**each._asdict(), "percent": each.percent} for name, each in defects._asdict().items()},
+            "confusion": self.confusion.tolist(),
+        }
