@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 SUFFIXES = (".onnx", ".xml")
 SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
 SHIPPED_PRESETS = ("default", "fast")
+_UNTUNED_THRESHOLD = 0.25
 
 
 class ExportedDetector(Detector):
@@ -52,6 +53,11 @@ def load_exported(
     else:
         started = start_runtime(file, runtime, callers)
     return ExportedDetector(started, file, preset)
+
+
+def thresholds_of(spec: ModelSpec) -> dict[str, float]:
+    """The least score that makes a finding, for every class in order."""
+    return {name: spec.thresholds.get(name, _UNTUNED_THRESHOLD) for name in spec.classes}
 
 
 def describe(presets: Mapping[str, ModelSpec]) -> str:

@@ -1,1 +1,19 @@
-"""From a folder of photos to findings and reports."""
+"""From a card of drone photos to a list of towers to visit. Imports neither torch nor OpenMMLab."""
+
+from insulator.inspection.api import inspect, review
+from insulator.inspection.flight import Flight
+from insulator.inspection.records import Box, Capture, Finding, Position, Shot, Tower, TowerResult, Verdict
+
+__all__ = [
+    "Box",
+    "Capture",
+    "Finding",
+    "Flight",
+    "Position",
+    "Shot",
+    "Tower",
+    "TowerResult",
+    "Verdict",
+    "inspect",
+    "review",
+]

@@ -1,0 +1,65 @@
+"""`insulator inspect`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from insulator.core.exported import SHIPPED
+from insulator.core.runtimes import RUNTIMES
+from insulator.inspection.api import FRAME_INTERVAL, SEVERITY, TOWER_DISTANCE, inspect
+from insulator.inspection.reports import DEFAULT_FORMATS, FORMATS
+
+SOME_SKIPPED = 3  # the exit status when the reports are complete but some files could not be read
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="photos, videos, or folders to search for them")
+    add("--out", type=Path, default=Path("report"), metavar="DIR", help="for the reports (default: report)")
+    add("--towers", type=Path, metavar="FILE", help="CSV or GeoJSON with each tower's id, latitude and longitude")
+    add(
+        "--tower-distance",
+        type=float,
+        default=TOWER_DISTANCE,
+        metavar="M",
+        help="how many metres a photo may be from its tower (default: %(default)g)",
+    )
+    add("--model", default=SHIPPED, metavar="FILE", help="from `insulator export` (default: the shipped model)")
+    add("--preset", default="default", help="one that the model carries; the shipped one has default and fast")
+    add("--score", type=float, metavar="T", help="one threshold in place of the model's own for each class")
+    add("--severity", type=_names, metavar="A,B", help=f"defect classes, worst first (default: {','.join(SEVERITY)})")
+    add(
+        "--format",
+        type=_names,
+        default=DEFAULT_FORMATS,
+        dest="formats",
+        metavar="A,B",
+        help=f"any of {','.join(FORMATS)}, or all (default: {','.join(DEFAULT_FORMATS)})",
+    )
+    add(
+        "--frame-interval",
+        type=float,
+        default=FRAME_INTERVAL,
+        metavar="S",
+        help="seconds between the frames taken from a video (default: %(default)g)",
+    )
+    add("--runtime", choices=["auto", *RUNTIMES], default="auto", help="default: the fastest on this machine")
+    add("--workers", type=int, metavar="N", help="photos examined at once (default: one for each core, up to 4)")
+
+
+def run(args: argparse.Namespace) -> int:
+    options = {name: value for name, value in vars(args).items() if name != "run"}
+    if "all" in args.formats:
+        options["formats"] = list(FORMATS)
+    try:
+        flight = inspect(**options, progress=True)
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command again to resume.", file=sys.stderr)
+        raise
+    print(flight.summary())
+    print(f"Open {args.out / 'report.html'}" if "html" in options["formats"] else f"The reports are in {args.out}")
+    return SOME_SKIPPED if flight.skipped else 0
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,0 +1,62 @@
+"""JSON files, for scripts."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+from insulator.inspection.flight import Flight
+from insulator.inspection.outputs import text_file
+from insulator.inspection.reports import rows
+
+VERSION = 1
+
+
+def dump(value: Any, stream: TextIO, encode: Callable[[Any], str] = json.dumps) -> None:
+    """Like `json.dump`, but an iterator, or a mapping's iterator, becomes a list without being held in memory."""
+    if isinstance(value, Iterator):
+        stream.write("[")
+        stream.writelines(f"{',' if index else ''}\n{encode(item)}" for index, item in enumerate(value))
+        stream.write("\n]")
+    elif isinstance(value, Mapping):
+        stream.write("{")
+        for index, (key, item) in enumerate(value.items()):
+            stream.write(f"{', ' if index else ''}{encode(key)}: ")
+            dump(item, stream, encode)
+        stream.write("}")
+    else:
+        stream.write(encode(value))
+
+
+def write_json(value: Any, path: Path) -> None:
+    with text_file(path) as stream:
+        dump(value, stream)
+
+
+def write_detections(flight: Flight, path: Path) -> None:
+    """Every box, strings included, but for the rejected."""
+    verdict_of = rows.VerdictLookup(flight)
+    write_json(
+        (
+            {"image": shot.name, "label": box.label, "box": box.corners, "score": box.score}
+            | ({} if shot.frame is None else {"video": shot.file, "seconds": shot.seconds, "track": box.track})
+            | ({"verdict": verdict} if verdict else {})
+            for shot in flight.shots
+            for box in shot.boxes
+            if (verdict := verdict_of(shot, box)) != "rejected"
+        ),
+        path,
+    )
+
+
+def write_findings(flight: Flight, path: Path) -> None:
+    document = {
+        "version": VERSION,
+        "settings": {name: value for name, value in vars(flight.settings).items() if name != "towers"},
+        "notes": flight.notes,
+        "towers": rows.tower_rows(flight),
+        "findings": rows.finding_rows(flight),
+        "photos": rows.photo_rows(flight),
+        "skipped": rows.skipped_rows(flight),
+    }
+    write_json(document, path)

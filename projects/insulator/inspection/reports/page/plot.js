@@ -1,0 +1,153 @@
+// The plot of positions: metres east and north of the flight, with no map tiles to fetch.
+
+const plot = (() => {
+  const canvas = $("plot");
+  const pen = canvas.getContext("2d");
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  const origin = report.path[0] ?? report.towers[0]?.at;
+  const METRES_PER_DEGREE = 111195;
+  const MOST_LABELS = 400;
+  let view = null; // {east, north} at the centre, and `scale` in pixels per metre; null until the user moves it
+  let towers = [];
+  let chosen = "";
+
+  function metres([latitude, longitude]) {
+    const across = ((longitude - origin[1] + 540) % 360) - 180;
+    return [across * Math.cos((origin[0] * Math.PI) / 180) * METRES_PER_DEGREE, (latitude - origin[0]) * METRES_PER_DEGREE];
+  }
+
+  const path = report.path.map(metres);
+
+  function bounds(points) {
+    return [0, 1].map((axis) =>
+      points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]),
+    );
+  }
+
+  // The flight and the towers around it: a whole grid's list would shrink the flight to a dot.
+  function fit() {
+    const flown = bounds(path);
+    const margin = Math.max(2000, ...flown.map(([low, high]) => high - low));
+    const near = (point) => !path.length || flown.every(([low, high], i) => point[i] > low - margin && point[i] < high + margin);
+    const [[west, east], [south, north]] = bounds([...path, ...report.towers.map((tower) => metres(tower.at)).filter(near)]);
+    const across = Math.max(50, canvas.clientWidth - 150) / Math.max(100, east - west);
+    const up = Math.max(50, canvas.clientHeight - 90) / Math.max(100, north - south);
+    return { east: (west + east) / 2, north: (south + north) / 2, scale: Math.min(across, up) };
+  }
+
+  function projection() {
+    const { east, north, scale } = view ?? fit();
+    const [x0, y0] = [canvas.clientWidth / 2, canvas.clientHeight / 2];
+    return { scale, onScreen: ([x, y]) => [x0 + (x - east) * scale, y0 - (y - north) * scale] };
+  }
+
+  function dots(points, radius, fill) {
+    pen.fillStyle = fill;
+    for (const key of new Set(points.map(([x, y]) => `${Math.round(x)} ${Math.round(y)}`))) {
+      pen.beginPath();
+      pen.arc(...key.split(" ").map(Number), radius, 0, 2 * Math.PI);
+      pen.fill();
+    }
+  }
+
+  // Shape as well as colour tells the three apart, for print and for colour-blind readers.
+  function marker([x, y], { status, id }) {
+    const hollow = status === "not-inspected";
+    const size = (id === chosen ? 1.6 : 1) * (status === "defects" ? 8 : 5);
+    pen.beginPath();
+    if (status === "defects") for (const [dx, dy] of [[0, -1], [1, 0.8], [-1, 0.8]]) pen.lineTo(x + dx * size, y + dy * size);
+    else if (hollow) pen.rect(x - size, y - size, 2 * size, 2 * size);
+    else pen.arc(x, y, size, 0, 2 * Math.PI);
+    pen.closePath();
+    Object.assign(pen, { fillStyle: hollow ? "#fff" : colours[status], strokeStyle: hollow ? colours[status] : "#fff" });
+    pen.lineWidth = hollow ? 2 : 1;
+    pen.fill();
+    pen.stroke();
+  }
+
+  const colours = Object.fromEntries(["defects", "not-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
+
+  function labels(visible) {
+    const taken = [];
+    Object.assign(pen, { fillStyle: colours.ink, strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
+    for (const [[x, y], { id }] of visible.slice(0, MOST_LABELS)) {
+      const text = id.length > 18 ? `${id.slice(0, 17)}…` : id;
+      const half = pen.measureText(text).width / 2 + 3;
+      if (taken.some(([tx, ty, other]) => Math.abs(tx - x) < half + other && Math.abs(ty - y) < 14)) continue;
+      taken.push([x, y, half]);
+      pen.strokeText(text, x, y - 15);
+      pen.fillText(text, x, y - 15);
+    }
+  }
+
+  function scaleBar(scale, width, height) {
+    const power = 10 ** Math.floor(Math.log10(120 / scale));
+    const length = [5, 2, 1].map((step) => step * power).find((each) => each * scale <= 120);
+    pen.fillRect(14, height - 12, length * scale, 2);
+    pen.fillText(length >= 1000 ? `${length / 1000} km` : `${+length.toFixed(2)} m`, 14 + (length * scale) / 2, height - 17);
+    pen.fillText("N ↑", width - 22, 20);
+  }
+
+  function draw() {
+    const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, Math.max(2, devicePixelRatio)];
+    if (!origin || !width) return;
+    Object.assign(canvas, { width: width * ratio, height: height * ratio });
+    pen.scale(ratio, ratio);
+    Object.assign(pen, { font: `11px ${getComputedStyle(canvas).fontFamily}`, textAlign: "center" });
+    const { scale, onScreen } = projection();
+    const standing = findings.filter(({ shot, verdict }) => shot.at && verdict !== "rejected");
+    dots(path.map(onScreen), 2, colours.photo);
+    dots(standing.map(({ shot }) => onScreen(metres(shot.at))), 2.5, colours.defects);
+    const inFrame = ([[x, y]]) => x > -20 && y > -20 && x < width + 20 && y < height + 20;
+    const visible = towers.map((tower) => [onScreen(metres(tower.at)), tower]).filter(inFrame);
+    for (const [point, tower] of [...visible].reverse()) marker(point, tower);
+    labels(visible);
+    scaleBar(scale, width, height);
+  }
+
+  function zoom(factor, x = 0, y = 0) {
+    const { east, north, scale } = view ?? fit();
+    const shift = (1 - 1 / factor) / scale;
+    view = { east: east + x * shift, north: north - y * shift, scale: scale * factor };
+    draw();
+  }
+
+  function towerAt({ offsetX, offsetY }) {
+    const { onScreen } = projection();
+    const gap = ([x, y]) => Math.hypot(x - offsetX, y - offsetY);
+    const near = towers.map((tower) => [gap(onScreen(metres(tower.at))), tower]).filter(([pixels]) => pixels < 12);
+    return near.sort((a, b) => a[0] - b[0])[0]?.[1];
+  }
+
+  let dragged = 0;
+  canvas.onpointerdown = (event) => {
+    dragged = 0;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = ({ buttons, movementX, movementY }) => {
+    if (!buttons) return;
+    dragged += Math.hypot(movementX, movementY);
+    const { east, north, scale } = view ?? fit();
+    view = { east: east - movementX / scale, north: north + movementY / scale, scale };
+    draw();
+  };
+  canvas.onclick = (event) => dragged < 4 && towerAt(event) && chooseTower(towerAt(event));
+  canvas.onwheel = (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    zoom(event.deltaY < 0 ? 1.25 : 0.8, event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2);
+  };
+  $("zoom-in").onclick = () => zoom(2);
+  $("zoom-out").onclick = () => zoom(0.5);
+  $("zoom-fit").onclick = () => {
+    view = null;
+    draw();
+  };
+  $("plot-panel").hidden = !origin;
+  new ResizeObserver(draw).observe(canvas);
+
+  return (ranked, chosenId) => {
+    [towers, chosen] = [ranked, chosenId];
+    draw();
+  };
+})();

@@ -1,0 +1,59 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+
+from insulator.core import exported, fastest, runtimes
+from insulator.core.errors import InsulatorError
+from insulator.core.exported import load_exported
+
+
+@pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
+def test_threads_share_a_runtime_while_shapes_change(model, runtime):
+    network = load_exported(model, runtime=runtime, callers=2).network
+
+    def red_boxes(n):
+        batch = np.zeros((1 + n % 3, 32 * (1 + n % 4), 32 * (1 + n % 5), 3), np.uint8)
+        for row, image in enumerate(batch):
+            image[row : row + 5, n : n + 7, 0] = 255
+        return network(batch)[0][:, 0].tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(red_boxes, range(24)))
+    assert found == [[[n, row, n + 7, row + 5] for row in range(1 + n % 3)] for n in range(24)]
+
+
+def test_the_faster_runtime_is_chosen_and_remembered(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(fastest, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(fastest, "_seconds", lambda runtime, pixels: 1.0 if runtime.name == "onnxruntime" else 2.0)
+    assert load_exported(model).runtime == "onnxruntime"
+    monkeypatch.delattr(fastest, "_seconds")
+    assert load_exported(model).runtime == "onnxruntime"
+
+
+def test_a_gpu_is_a_candidate_only_where_its_provider_is_installed(model, monkeypatch):
+    runtimes.runtimes_for(model)  # imports it without telemetry
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CUDAExecutionProvider"])
+    assert "onnxruntime-gpu" in runtimes.runtimes_for(model)
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["AzureExecutionProvider"])
+    with pytest.raises(InsulatorError, match="not on onnxruntime-gpu"):
+        load_exported(model, runtime="onnxruntime-gpu")
+
+
+def test_a_shipped_preset_goes_by_name(model, monkeypatch):
+    monkeypatch.setattr(exported, "SHIPPED", model)
+    assert (load_exported("default").spec.size, load_exported("fast").spec.size) == (320, 160)
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [({}, "did not write it"), ({"insulator": json.dumps({"version": 2})}, "newer"), (None, "cannot load it")],
+)
+def test_a_foreign_newer_or_broken_file_is_refused(tmp_path, model, metadata, message):
+    graph = onnx.load(model)
+    onnx.helper.set_model_props(graph, metadata or {})
+    (tmp_path / "other.onnx").write_bytes(graph.SerializeToString()[: 100 if metadata is None else None])
+    with pytest.raises(InsulatorError, match=message):
+        load_exported(tmp_path / "other.onnx")
