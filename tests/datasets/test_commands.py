@@ -22,7 +22,7 @@ def test_check_as_json(build, data):
     shutil.copy(build.path("images/train/x.jpg"), build.path("images/val/y.jpg"))
     status, printed = data("check", build.root, "--json")
     found = json.loads(printed)
-    assert status == 1
+    assert (status, found["different_photos"]) == (1, 1)
     assert found["splits"] == {split: {"photos": 1, "boxes": {"a": 1, "b": 0}} for split in ("train", "val")}
     assert found["box_sizes"]["a"]["median"] == [256, 64]
     assert found["leaks"] == [[str(build.path("images/train/x.jpg")), str(build.path("images/val/y.jpg"))]]

@@ -57,7 +57,7 @@ def test_a_download_is_credited_and_ready_to_train_on(server, data, tmp_path, mo
     status, printed = data("get", "cplid", "--url", server.url)
     assert (status, "Tao et al." in printed, "Terms:" in printed) == (0, True, True)
     dataset = load_dataset("data/cplid")
-    assert (sorted(dataset.classes), dataset.notes) == (["broken", "insulator"], ())
+    assert (dataset.classes, dataset.notes) == (("insulator", "broken"), ())
     assert [len(records) for records in dataset.splits.values()] == [7, 1, 2]
     assert list(Path("data").iterdir()) == [Path("data/cplid")]
     assert "already exists" in data("get", "cplid", "--url", server.url)[1]
@@ -106,7 +106,7 @@ def test_idid_is_split_again_without_its_twins(shared, data, tmp_path):
     archive = shutil.make_archive(tmp_path / "idid", "tar", shared / "data/samples", "supervisely")
     assert data("get", "idid", "--archive", archive, "--out", tmp_path / "out")[0] == 0
     dataset = read(tmp_path / "out").dataset()
-    assert sorted(dataset.classes) == ["broken", "flashover", "insulator"]
+    assert dataset.classes == ("insulator", "broken", "flashover")
     photos = [{record.path.stem.rstrip("hvd") for record in records} for records in dataset.splits.values()]
     assert (len(photos), sum(map(len, photos)), sum(map(len, dataset.splits.values()))) == (3, 10, 35)
 

@@ -125,6 +125,14 @@ def test_every_change_is_noted(build):
     ]
 
 
+def test_masks_and_another_trainers_plots_are_not_background(build):
+    build.yolo("train/a")
+    for name in ("masks/train/a.png", "runs/detect/train/results.png", "images/train/sky/b.jpg"):
+        build.photo(name)
+    assert build.boxes() == {"train/a.jpg": [("0", *BOX)], "train/b.jpg": []}
+    assert "masks/train/a.png: left out" in build.notes()
+
+
 def test_all_problems_come_in_one_list(build):
     build.text("data.yaml", "names: [a, b]")
     rows = ["0 .3 .5 .4 .2", "0 30 25 40 10", "", "2 .3 .5 .4 .2", "0 .3 .5 .4", "0 nan .5 .4 .2", "0 0,3 0,5 0,4 0,2"]

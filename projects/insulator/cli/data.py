@@ -1,9 +1,11 @@
 """`insulator data`: get, check, split, convert or fog a dataset."""
 
 import argparse
+import io
 import json
 import math
 import re
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -73,6 +75,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int | None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
     return args.action(args)
 
 

@@ -24,6 +24,7 @@ def report(reading: Reading) -> dict[str, Any]:
         "version": VERSION,
         "classes": list(reading.classes),
         "splits": _counts(reading.splits, reading.classes),
+        "different_photos": len(set(reading.groups.values())),
         "box_sizes": _box_sizes(reading),
         "leaks": [[str(first), str(second)] for first, second in leaks(reading)],
         "problems": [_plain(problem) for problem in reading.findings.problems],
@@ -64,7 +65,10 @@ def print_report(reading: Reading) -> None:
         _print_table([f"Box size at {REFERENCE_SIDE} px", "5%", "median", "95%"], rows)
     for note in reading.findings.summary():
         print(f"note: {note}")
-    _print_leaks(reading)
+    if (different := len(set(reading.groups.values()))) < len(reading.groups):
+        print(f"The {len(reading.groups):,} files show {different:,} different photos.")
+    if reading.splits:
+        _print_leaks(reading)
     problems = reading.findings.problems
     print(f"Problems, which stop training: {len(problems):,}" if problems else "No problems.")
     for problem in problems:

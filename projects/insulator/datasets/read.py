@@ -44,13 +44,14 @@ class Reading:
         return Dataset(self.classes, splits, self.findings.summary(), leaky)
 
 
-def read(root: Roots, rename: Rename | None = None) -> Reading:
+def read(root: Roots, rename: Rename | None = None, *, order: Sequence[str] = ()) -> Reading:
+    """Classes are numbered in order of appearance, after those that `order` names."""
     findings = Findings()
     labelled = {folder: read_labels(folder, findings) for folder in _folders(root)}
     photos = survey((entry.photo for labels in labelled.values() for entry in labels.entries), findings)
     found = list(dict.fromkeys(name for labels in labelled.values() for name in labels.classes))
     renamed = _renamed(found, rename or {}, next(iter(labelled)), findings)
-    classes = tuple(dict.fromkeys(renamed.values()))
+    classes = tuple(dict.fromkeys([*(name for name in order if name in renamed.values()), *renamed.values()]))
     numbers = {name: classes.index(new_name) for name, new_name in renamed.items()}
     parts: list[Splits] = []
     for labels in labelled.values():

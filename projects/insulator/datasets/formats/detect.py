@@ -66,10 +66,14 @@ def _check_other_formats(folder: Folder, labels: Labels, name: str) -> None:
 def _settle(entries: list[Entry], findings: Findings) -> list[Entry]:
     has_splits = any(entry.split for entry in entries)
     labelled_folders = {entry.photo.parent for entry in entries if entry.boxes is not None}
+    labelled_names = {(entry.split, entry.photo.stem) for entry in entries if entry.boxes is not None}
     by_split = defaultdict(list)
     for entry in entries:
         if entry.split is None and entry.photo.parent not in labelled_folders:
             findings.note(entry.photo, "left out, since it is in no split and nothing in its folder is labelled")
+            continue
+        if entry.photo.parent not in labelled_folders and (entry.split, entry.photo.stem) in labelled_names:
+            findings.note(entry.photo, "left out, since it seems to be a mask or preview of a labelled photo")
             continue
         if entry.split is None and has_splits:
             findings.note(entry.photo, "put in train, since it is in no split")

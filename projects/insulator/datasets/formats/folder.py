@@ -16,6 +16,7 @@ from insulator.datasets.findings import Findings
 MAX_FILES = 1_000_000
 MAX_LABEL_BYTES = 1 << 30
 _NOT_DATA = {"__MACOSX", "work_dirs"}
+_YOLO_RUNS = {"detect", "segment", "obb", "train", "val"}  # plots and predictions, left in `runs` by other trainers
 
 
 class Folder:
@@ -31,7 +32,8 @@ class Folder:
         """Add the files under `top`, which may lie outside the root, in an order that no file system changes."""
         for parent, folders, names in os.walk(top, followlinks=True, onerror=self._unlisted):
             here = Path(parent)
-            if parent in self._visited or (here != top and here.is_symlink() and _loops(here)):
+            is_output = here.name == "runs" and set(folders) <= _YOLO_RUNS
+            if parent in self._visited or (here != top and (is_output or (here.is_symlink() and _loops(here)))):
                 folders.clear()
                 continue
             self._visited.add(parent)

@@ -6,7 +6,7 @@ from pathlib import Path
 from insulator.core.errors import InsulatorError
 from insulator.datasets.findings import DatasetProblemsError, Finding
 from insulator.datasets.get.download import discard, download
-from insulator.datasets.get.sources import SOURCES, Source
+from insulator.datasets.get.sources import CLASSES, SOURCES, Source
 from insulator.datasets.get.unpack import BadArchiveError, unpack
 from insulator.datasets.read import read
 from insulator.datasets.split import resplit
@@ -45,7 +45,7 @@ def credit(source: Source) -> str:
 
 
 def _prepare(source: Source, unpacked: Path, out: Path) -> list[str]:
-    reading = read(unpacked, source.rename)
+    reading = read(unpacked, source.rename, order=CLASSES)
     if problems := reading.findings.problems:
         publish(unpacked, out)  # as it came, for the user to mend
         raise DatasetProblemsError(_moved(problems, unpacked, out))

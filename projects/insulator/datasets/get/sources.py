@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+CLASSES = ("insulator", "broken", "flashover")  # as the shipped model has them
+
 
 @dataclass(frozen=True)
 class Source:
@@ -10,7 +12,7 @@ class Source:
     terms: str
     page: str
     url: str | None  # None where the download needs a browser
-    rename: dict[str, str]  # to the class names of the shipped model
+    rename: dict[str, str]  # to CLASSES
     shares: dict[str, float] | None  # None keeps the published split
 
 
