@@ -127,14 +127,14 @@ def test_maps_and_prelabels(tmp_path, model, card):
 
 
 def test_names_stay_text(tmp_path, model, take, table):
-    take(tmp_path / "in/=cmd|<b>&.jpg", at=(-1, -2), broken=0.8)
+    take(tmp_path / "in/=cmd|<b>&\x01.jpg", at=(-1, -2), broken=0.8)
     (tmp_path / "t.csv").write_text("id,lat,lon\n@SUM(A1)]]><img src=x>\x01,-1,-2\n")
     inspect(tmp_path / "in", tmp_path / "out", model=model, towers=tmp_path / "t.csv")
     (row,) = table(tmp_path / "out/findings.csv")
-    assert (row["file"], row["tower"][:5], row["latitude"]) == ("'=cmd|<b>&.jpg", "'@SUM", "-1.0")
+    assert (row["file"], row["tower"][:5], row["latitude"]) == ("'=cmd|<b>&\x01.jpg", "'@SUM", "-1.0")
     tower, finding = ElementTree.parse(tmp_path / "out/findings.kml").findall(".//{*}Placemark")
-    assert tower.findtext("{*}name") == "@SUM(A1)]]><img src=x>\ufffd"
-    assert "=cmd|&lt;b&gt;&amp;.jpg" in finding.findtext("{*}description")
+    assert tower.findtext("{*}name") == "@SUM(A1)]]><img src=x>"
+    assert "=cmd|&lt;b&gt;&amp;\ufffd.jpg" in finding.findtext("{*}description")
 
 
 def test_files_that_people_made_are_never_replaced(tmp_path, model, card):

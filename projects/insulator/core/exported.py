@@ -19,8 +19,8 @@ _UNTUNED_THRESHOLD = 0.25
 
 
 class ExportedDetector(Detector):
-    def __init__(self, runtime: Runtime, path: Path, preset: str) -> None:
-        self.path, self.preset, self.runtime = path, preset, runtime.name
+    def __init__(self, runtime: Runtime, path: Path, preset: str, callers: int) -> None:
+        self.path, self.preset, self.runtime, self.callers = path, preset, runtime.name, callers
         self.presets = _presets(path, runtime)
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
@@ -52,7 +52,7 @@ def load_exported(
         started = start_fastest(file, callers, lambda candidate: _presets(file, candidate)["default"].size)
     else:
         started = start_runtime(file, runtime, callers)
-    return ExportedDetector(started, file, preset)
+    return ExportedDetector(started, file, preset, callers)
 
 
 def thresholds_of(spec: ModelSpec) -> dict[str, float]:

@@ -1,11 +1,11 @@
-"""The two things that an engineer does: inspect a flight, and apply verdicts to it."""
+"""What an engineer does: inspect a flight, and apply verdicts to it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import SHIPPED, load_exported, thresholds_of
+from insulator.core.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
 from insulator.core.runtimes import cores
 from insulator.core.spec import ModelSpec
 from insulator.inspection.examine import Examiner
@@ -27,11 +27,20 @@ _MOST_WORKERS = 4  # each may hold a whole decoded photo
 Paths = str | Path | Iterable[str | Path]
 
 
+def load_model(
+    model: str | Path = SHIPPED, preset: str = "default", runtime: str = "auto", workers: int | None = None
+) -> ExportedDetector:
+    """Load a model once, to give to `inspect` many times."""
+    if workers is not None and workers < 1:
+        raise InsulatorError(f"workers must be at least 1, not {workers}")
+    return load_exported(model, preset, runtime=runtime, callers=workers or min(cores(), _MOST_WORKERS))
+
+
 def inspect(
     paths: Paths,
     out: str | Path,
     *,
-    model: str | Path = SHIPPED,
+    model: str | Path | ExportedDetector = SHIPPED,
     preset: str = "default",
     score: float | None = None,
     towers: str | Path | None = None,
@@ -47,8 +56,7 @@ def inspect(
 
     Files that `out` already holds results for are not examined again. `docs/inspection.md` explains the options.
     """
-    workers = min(cores(), _MOST_WORKERS) if workers is None else workers
-    for name, value in {"tower distance": tower_distance, "frame interval": frame_interval, "workers": workers}.items():
+    for name, value in {"tower distance": tower_distance, "frame interval": frame_interval}.items():
         if not 0 < value < float("inf"):
             raise InsulatorError(f"{name} must be above 0, not {value}")
     if score is not None and not 0 < score <= 1:
@@ -56,7 +64,9 @@ def inspect(
     reports = writers_for(formats)
     tower_list = read_towers(Path(towers)) if towers else []
     sources = find_sources(_paths(paths))
-    detector = load_exported(model, preset, runtime=runtime, callers=workers)
+    if isinstance(model, ExportedDetector) and (preset, runtime, workers) != ("default", "auto", None):
+        raise InsulatorError("a loaded model has its preset, runtime and workers: give those to `load_model`")
+    detector = model if isinstance(model, ExportedDetector) else load_model(model, preset, runtime, workers)
     spec, out = detector.spec, Path(out)
     settings = Settings(
         model=detector.path.name,
@@ -79,10 +89,9 @@ def inspect(
         journal.remember("settings", {})  # until the scan is complete there is nothing to review
         outputs.remove_all_but([REVIEWED])
         examiner = Examiner(detector, settings.thresholds, out if "html" in formats else None)
-        Scanner(examiner, journal, frame_interval=frame_interval, workers=workers).scan(
-            sources, detector.digest(), progress
-        )
-        del detector, examiner, sources  # the reports can use their memory
+        scanner = Scanner(examiner, journal, frame_interval=frame_interval, workers=detector.callers)
+        scanner.scan(sources, detector.digest(), progress)
+        del detector, examiner, scanner, sources  # the reports can use their memory
         journal.remember("settings", asdict(settings))
         return _report(journal, outputs)
 

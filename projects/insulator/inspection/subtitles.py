@@ -14,7 +14,7 @@ _TIME = re.compile(r"(\d{4})[-.](\d\d?)[-.](\d\d?) (\d\d?):(\d\d):(\d\d)")
 _GPS = re.compile(rf"(?:GPS|RTK)\s*\(\s*{_NUMBER},\s*{_NUMBER},\s*{_NUMBER}(M?)")
 _GIMBAL = re.compile(rf"G\.PRY\s*\({_NUMBER}[^,]*,\s*{_NUMBER}[^,]*,\s*{_NUMBER}")
 _NAMED = re.compile(rf"(\w+)\s*:\s*{_NUMBER}(?=[\s\],Mm])")
-_HEIGHT = re.compile(rf"\bH {_NUMBER}m")
+_HEIGHT = re.compile(rf"\bH\s{_NUMBER}m")
 _STALE = 2.0  # seconds after which a subtitle no longer tells where the drone is
 _BLANK = Capture()
 

@@ -20,6 +20,7 @@ _HEADINGS = {
     "latitude": ("latitude", "lat", "y"),
     "longitude": ("longitude", "lon", "long", "lng", "x"),
 }
+_BLANKS = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")  # control characters too: names are printed to a terminal
 _ANGLE = re.compile(r"""([NSEW]?)([-+]?)([\d.]+)(?:[°º ]+([\d.]+)(?:['′’ ]+([\d.]+))?)?[°º'′’"″” ]*([NSEW]?)""")
 
 _Row = tuple[str, Any, Any, Any]  # where in the file, identifier, latitude, longitude
@@ -45,7 +46,7 @@ def read_towers(path: Path) -> list[Tower]:
 def _towers(rows: Iterator[_Row]) -> list[Tower]:
     towers: dict[str, Tower] = {}
     for where, identifier, latitude, longitude in rows:
-        name = "" if identifier is None else str(identifier).strip()
+        name = "" if identifier is None else _BLANKS.sub(" ", str(identifier)).strip()
         if not name:
             raise ValueError(f"{where}: the tower has no identifier")
         position = Position.of_fix(_degrees(latitude, "NS"), _degrees(longitude, "EW"))

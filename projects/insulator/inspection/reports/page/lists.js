@@ -58,11 +58,12 @@ function renderTiles(towers) {
     tile(having("not-inspected"), "Towers not inspected", "no photo, or no string found", "not-inspected"),
     tile(having("no-findings"), "Towers with no findings", "in the photos taken", "no-findings"),
   ];
+  const gapTile = tile(blank + skipped, "Files not inspected", `${number(blank)} with no string, ${number(skipped)} skipped`, "not-inspected");
   $("tiles").replaceChildren(
     ...(towers.length ? towerTiles : []),
     tile(standing.length, "Findings", byLabel.filter(([n]) => n).map(([n, label]) => `${number(n)} ${label}`).join(", "), "defects"),
     tile(report.photoCount, "Photos examined", report.frameCount ? `and ${count(report.frameCount, "video frame")}` : ""),
-    tile(blank + skipped, "Files not inspected", `${number(blank)} with no string, ${number(skipped)} skipped`, "not-inspected"),
+    blank + skipped ? pressable(gapTile, () => $("gaps").scrollIntoView({ block: "center" })) : gapTile,
   );
 }
 
@@ -77,6 +78,7 @@ function towerRow(tower, index) {
     element("td", {}, worst ? String(index + 1) : ""),
     element("td", { class: "name" }, tower.id),
     element("td", {}, element("span", { class: status }, element("i", { class: `mark ${status}` }), result), " ", element("small", {}, detail)),
+    element("td", { class: "paper" }, degrees(tower.at)),
     element("td", { class: "n" }, tower.count ? number(tower.count) : ""),
     element("td", { class: "n" }, number(tower.photos)),
   );
@@ -91,7 +93,7 @@ function card(finding, index) {
     {},
     element("p", {}, title, element("b", {}, shot.tower ?? "")),
     element("p", { class: "quiet", title: shot.file }, element("span", {}, shotName(shot).split("/").slice(-2).join("/"))),
-    shot.at && element("p", { class: "quiet paper" }, `${shot.at.map((part) => part.toFixed(5)).join(", ")} (${shot.of})`),
+    shot.at && element("p", { class: "quiet paper" }, `${degrees(shot.at)} (${shot.of})`),
   );
   const node = element("article", { class: `card ${finding.verdict ?? ""}` }, cropFigure(finding), badge(finding), text);
   return pressable(node, () => openViewer(index));
@@ -118,7 +120,9 @@ function render() {
 
   fill("cards", $("cards"), listed, card);
   const all = listed.length === findings.length;
-  $("shown").textContent = `${all ? "" : `${number(listed.length)} of `}${number(findings.length)}, worst first`;
+  const rejected = listed.filter((finding) => finding.verdict === "rejected").length;
+  const total = `${all ? "" : `${number(listed.length)} of `}${number(findings.length)}`;
+  $("shown").textContent = `${total}${rejected ? ` with ${number(rejected)} rejected` : ""}, worst first`;
   $("print-limit").textContent = listed.length > limits.cards ? `The worst ${limits.cards} are printed; findings.csv has all.` : "";
   Object.assign($("empty"), { hidden: listed.length > 0, textContent: all ? "The model found no defect." : "No finding passes the filters." });
   $("start").disabled = !listed.length;
@@ -126,7 +130,7 @@ function render() {
   const gaps = [
     ...report.skipped.map(({ file, cause }) => ({ what: file, why: `Skipped: ${cause}` })),
     ...report.notInspected.map((n) => report.shots[n]).map((shot) => ({ what: shot.file, why: "No string found", tower: shot.tower, shot })),
-    ...towers.filter((each) => each.status === "not-inspected").map((each) => ({ what: `Tower ${each.id}`, why: capital(whyNotInspected(each)), tower: each.id })),
+    ...towers.filter((each) => each.status === "not-inspected").map((each) => ({ what: `Tower ${each.id}`, why: capital(whyNotInspected(each)) })),
   ];
   fill("gaps", $("gap-rows"), gaps, gapRow);
   $("gaps").hidden = !gaps.length;

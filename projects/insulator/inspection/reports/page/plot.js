@@ -4,9 +4,11 @@ const plot = (() => {
   const canvas = $("plot");
   const pen = canvas.getContext("2d");
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  const colours = Object.fromEntries(["defects", "not-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
   const origin = report.path[0] ?? report.towers[0]?.at;
   const METRES_PER_DEGREE = 111195;
-  const MOST_LABELS = 400;
+  const MOST_LABELS = 200;
+  const LABEL_SIDES = [[0, -1], [0, 1], [1, 0], [-1, 0], [-1, -1], [1, 1], [1, -1], [-1, 1]];
   let view = null; // {east, north} at the centre, and `scale` in pixels per metre; null until the user moves it
   let towers = [];
   let chosen = "";
@@ -65,24 +67,31 @@ const plot = (() => {
     pen.stroke();
   }
 
-  const colours = Object.fromEntries(["defects", "not-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
-
+  // Each label takes the first place that is clear of markers and other labels. A line ties it to its tower.
   function labels(visible) {
-    const taken = [];
-    Object.assign(pen, { fillStyle: colours.ink, strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
+    const taken = visible.map(([[x, y]]) => [x, y, 9, 9]);
+    const clear = ([x, y, w, h]) => !taken.some(([tx, ty, tw, th]) => Math.abs(tx - x) < w + tw && Math.abs(ty - y) < h + th);
+    Object.assign(pen, { fillStyle: colours.ink, strokeStyle: colours.photo, lineWidth: 1 });
     for (const [[x, y], { id }] of visible.slice(0, MOST_LABELS)) {
       const text = id.length > 18 ? `${id.slice(0, 17)}…` : id;
-      const half = pen.measureText(text).width / 2 + 3;
-      if (taken.some(([tx, ty, other]) => Math.abs(tx - x) < half + other && Math.abs(ty - y) < 14)) continue;
-      taken.push([x, y, half]);
-      pen.strokeText(text, x, y - 15);
-      pen.fillText(text, x, y - 15);
+      const half = pen.measureText(text).width / 2 + 2;
+      const place = ([dx, dy]) => [x + dx * (half + (dy ? 10 : 16)), y + dy * (dx ? 17 : 23), half, 6];
+      const side = LABEL_SIDES.find((each) => clear(place(each)));
+      if (!side) continue;
+      const [[dx, dy], box] = [side, place(side)];
+      taken.push(box);
+      pen.beginPath();
+      pen.moveTo(x, y);
+      pen.lineTo(box[0] - dx * half, box[1] - dy * 6);
+      pen.stroke();
+      pen.fillText(text, box[0], box[1] + 4);
     }
   }
 
   function scaleBar(scale, width, height) {
     const power = 10 ** Math.floor(Math.log10(120 / scale));
     const length = [5, 2, 1].map((step) => step * power).find((each) => each * scale <= 120);
+    pen.fillStyle = colours.ink;
     pen.fillRect(14, height - 12, length * scale, 2);
     pen.fillText(length >= 1000 ? `${length / 1000} km` : `${+length.toFixed(2)} m`, 14 + (length * scale) / 2, height - 17);
     pen.fillText("N ↑", width - 22, 20);
@@ -100,8 +109,8 @@ const plot = (() => {
     dots(standing.map(({ shot }) => onScreen(metres(shot.at))), 2.5, colours.defects);
     const inFrame = ([[x, y]]) => x > -20 && y > -20 && x < width + 20 && y < height + 20;
     const visible = towers.map((tower) => [onScreen(metres(tower.at)), tower]).filter(inFrame);
-    for (const [point, tower] of [...visible].reverse()) marker(point, tower);
     labels(visible);
+    for (const [point, tower] of visible.reverse()) marker(point, tower);
     scaleBar(scale, width, height);
   }
 

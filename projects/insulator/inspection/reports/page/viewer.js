@@ -44,7 +44,7 @@ function facts({ shot, string, sightings }) {
     ["Seen in", shot.seconds !== null && count(sightings, "frame")],
     ["String", string ? `${string} of ${shot.strings.length}` : "none found around it"],
     ["Taken", shot.time && clock(shot.time)],
-    ["Position", shot.at ? `${shot.at.map((part) => part.toFixed(6)).join(", ")} (${whose})` : "none recorded"],
+    ["Position", shot.at ? `${degrees(shot.at)} (${whose})` : "none recorded"],
     ["Height", shot.height !== null && `${shot.height} m above take-off`],
     ["Gimbal", angles.join(", ")],
   ];
