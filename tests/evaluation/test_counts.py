@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from insulator.evaluation import bootstrap
+from insulator.evaluation import metrics as ap
 from insulator.evaluation.counts import confusion_matrix, defect_figures
 from insulator.evaluation.scored import Scored
 
@@ -55,9 +55,9 @@ def test_interval_is_the_binomial_one_when_ap_is_a_share_of_photos(photos):
     assert Scored(*pair, CLASSES, THRESHOLDS).summary()["intervals"]["mAP50"] == pytest.approx((40.8, 60.2), abs=1.5)
 
 
-def test_draws_depend_on_the_number_of_photos_alone(flight, monkeypatch):
+def test_draws_repeat_however_the_work_is_divided(flight, monkeypatch):
     whole = Scored(*flight, CLASSES, THRESHOLDS).resampled
-    monkeypatch.setattr(bootstrap, "_ELEMENTS", 140)
+    monkeypatch.setattr(ap, "_ELEMENTS", 140)
     np.testing.assert_equal(Scored(*flight, CLASSES, THRESHOLDS).resampled, whole)
 
 

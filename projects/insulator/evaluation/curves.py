@@ -43,4 +43,4 @@ def _plot(axes: Axes, title: str, lines: Mapping[str, tuple[History, str]]) -> N
         axes.plot([row["epoch"] for row in rows], [row[key] for row in rows], marker=marker, **line_style(index))
     axes.set(title=title, xlabel="Epoch")
     axes.set_ylim(bottom=0)
-    axes.xaxis.set_major_locator(MaxNLocator(nbins=6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=6, steps=[1, 2, 5, 10], integer=True))

@@ -1,6 +1,6 @@
 """Average precision as COCO defines it, in percent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from insulator.evaluation.matching import OVERLAPS, Matches, match
 
 RECALLS = np.linspace(0, 1, 101)
 _MAX_PER_PHOTO = 100  # COCO's maxDets, which it applies to each class
+_ELEMENTS = 1_000_000  # in the largest array at a time
 
 
 def average_precision(
@@ -36,23 +37,31 @@ def weighted_ap(matches: Mapping[str, Matches], weights: np.ndarray) -> dict[str
 
 def precision_curve(matches: Matches) -> np.ndarray:
     """The precision at each of RECALLS, at IoU 0.5. Its mean is AP50."""
-    precision, recall = _curves(matches, np.ones((1, len(matches.truths)), np.int32))
-    return 100 * np.append(precision[0, 0], 0)[np.searchsorted(recall[0, 0], RECALLS)]
+    precision, recall = next(_curves(matches, np.ones((1, len(matches.truths)), np.int32)))
+    return 100 * np.append(precision[0], 0)[np.searchsorted(recall[0], RECALLS)]
 
 
 def _class_ap(matches: Matches, weights: np.ndarray) -> np.ndarray:
-    precision, recall = _curves(matches, weights)
-    points = np.diff(np.searchsorted(RECALLS, recall, side="right"), prepend=0)  # of RECALLS, that each step passes
-    ap = 100 * (precision * points).sum(axis=-1) / len(RECALLS)  # (R, 10)
-    return np.where((weights @ matches.truths > 0)[:, None], ap, np.nan)
+    parts = []
+    for precision, recall in _curves(matches, weights):
+        points = np.diff(np.searchsorted(RECALLS, recall, side="right"), prepend=0)  # of RECALLS, that each step passes
+        parts.append((precision * points).sum(axis=1))
+    ap = [100 * np.concatenate(parts[overlap :: len(OVERLAPS)]) / len(RECALLS) for overlap in range(len(OVERLAPS))]
+    return np.where(weights @ matches.truths > 0, ap, np.nan).T  # (R, 10)
 
 
-def _curves(matches: Matches, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Interpolated precision, and recall, as (R, 10, K): only at the K detections where recall can rise."""
+def _curves(matches: Matches, weights: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Interpolated precision, and recall, at each correct detection: for a few rows of `weights` at a time, and for
+    those at each of OVERLAPS in turn."""
     scored = matches.ranks < _MAX_PER_PHOTO
-    photos, correct = matches.photos[scored], matches.correct[scored]
-    steps = np.flatnonzero(correct.any(axis=1))
-    seen = weights[:, photos[: steps.max(initial=0) + 1]].cumsum(axis=1)[:, None, steps]
-    hits = (weights[:, None, photos[steps]] * correct[steps].T).cumsum(axis=-1)
-    precision = np.maximum.accumulate((hits / np.maximum(seen, 1))[..., ::-1], axis=-1)[..., ::-1]
-    return precision, hits / np.maximum(weights @ matches.truths, 1)[:, None, None]
+    steps = [np.flatnonzero(correct) for correct in matches.correct[scored].T]
+    photos = matches.photos[scored][: max(each.max(initial=0) for each in steps) + 1]  # later ones change nothing
+    chunk = max(1, _ELEMENTS // max(len(photos), 1))
+    for start in range(0, len(weights), chunk):
+        rows = weights[start : start + chunk]
+        counted, labelled = rows.take(photos, axis=1), np.maximum(rows @ matches.truths, 1)
+        seen = counted.cumsum(axis=1, dtype=np.int32)
+        for each in steps:
+            hits = counted[:, each].cumsum(axis=1)
+            precision = hits / np.maximum(seen[:, each], 1)
+            yield np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1], hits / labelled[:, None]

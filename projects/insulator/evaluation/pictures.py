@@ -22,6 +22,8 @@ def annotate(scored: Scored, index: int, side: int = 1280) -> Image.Image:
     scale = min(side, max(longer, 640)) / longer
     picture = Image.fromarray(Photo(record.path).pixels(scale))
     draw, font = ImageDraw.Draw(picture), _font(max(11, max(picture.size) // 70))
+    for box in (record.boxes * scale).tolist():
+        draw.rectangle(box, outline="white")
     kept = findings(scored.found[index], scored.classes, scored.thresholds)[::-1]  # the best ends up on top
     for box, score, label in zip((kept.boxes * scale).tolist(), kept.scores, kept.labels, strict=True):
         colour, text = _COLOURS[label % len(_COLOURS)], f"{scored.classes[label]} {score:.2f}"
@@ -30,8 +32,6 @@ def annotate(scored: Scored, index: int, side: int = 1280) -> Image.Image:
         left, top = max(0, min(box[0], picture.width - width - 4)), max(0, box[1] - height - 2)
         draw.rectangle((left, top, left + width + 4, top + height + 2), fill=colour)
         draw.text((left + 2, top), text, "black", font)
-    for box in (record.boxes * scale).tolist():
-        draw.rectangle(box, outline="white")
     return picture
 
 
