@@ -91,7 +91,7 @@ def sexagesimal(degrees):
 def take():
     """Write a drawn photo, with its position `at` in EXIF and `dji` tags in XMP."""
 
-    def write(path, *, at=None, dji=None, **scene):
+    def write(path, *, at=None, dji=None, zoom=1, **scene):
         exif = Image.Exif()
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:05:04 10:20:30"
         if at:
@@ -99,7 +99,8 @@ def take():
             exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: north, 2: sexagesimal(at[0]), 3: east, 4: sexagesimal(at[1])})
         xmp = " ".join(f'drone-dji:{name}="{value}"' for name, value in (dji or {}).items())
         path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(draw(**scene)).save(path, exif=exif, xmp=f"<x {xmp}/>".encode(), quality=100, subsampling=0)
+        image = Image.fromarray(draw(**scene).repeat(zoom, 0).repeat(zoom, 1))
+        image.save(path, exif=exif, xmp=f"<x {xmp}/>".encode(), quality=100, subsampling=0)
         return path
 
     return write
@@ -111,7 +112,7 @@ def card(tmp_path, take):
     folder = tmp_path / "card"
     for number in range(3):
         take(folder / f"100MEDIA/A{number}.JPG", at=(47.0001, 8), broken=0.7)
-    take(folder / "100MEDIA/B.JPG", at=(47.001, 8.0001), broken=0.8, flashover=0.65)
+    take(folder / "100MEDIA/B.JPG", at=(47.001, 8.0001), broken=0.8, flashover=0.65, zoom=4)
     take(folder / "101MEDIA/B.JPG", at=(47.002, 8), flashover=0.99)
     take(folder / "101MEDIA/D.JPG", at=(47.003, 8))
     take(folder / "101MEDIA/E.JPG", at=(47.004, 8), string=False)

@@ -5,12 +5,15 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from PIL import Image
 from pycocotools.coco import COCO
 
 from insulator.cli.main import main
 from insulator.core.errors import InsulatorError
 from insulator.inspection import inspect
+from insulator.inspection.pictures import crop_region
 
 
 def test_a_finding_is_tied_to_its_string_photo_and_position(tmp_path, model, take, table):
@@ -118,12 +121,22 @@ def test_maps_and_prelabels(tmp_path, model, card):
     assert [json.loads(f"[{point}]") for point in points] == [each["geometry"]["coordinates"] for each in features]
     coco = COCO(out / "prelabels.coco.json")
     assert len(coco.imgs) == 7
-    assert [each["bbox"] for each in coco.loadAnns(coco.getAnnIds(catIds=coco.getCatIds(["broken"])))] == [
-        [64, 96, 32, 32]
-    ] * 4
+    broken = coco.loadAnns(coco.getAnnIds(catIds=coco.getCatIds(["broken"])))
+    assert [each["bbox"] for each in broken] == [*[[64, 96, 32, 32]] * 3, [256, 384, 128, 128]]
     line = (out / "prelabels_yolo/labels/101MEDIA/D.txt").read_text()
     assert list(map(float, line.split())) == pytest.approx([2, 0.5, 0.5, 0.75, 1 / 3])
     assert not (out / "report_files").exists()
+
+
+def test_a_crop_shows_its_defect_where_the_page_draws_the_box(tmp_path, model, take):
+    take(tmp_path / "in/a.jpg", broken=0.8, zoom=8)
+    (finding,) = inspect(tmp_path / "in", tmp_path / "out", model=model).findings
+    (path,) = tmp_path.glob("out/report_files/*/*-1.jpg")
+    x1, y1, x2, y2 = crop_region(finding.shot, finding.box)
+    crop = np.asarray(Image.open(path).resize((x2 - x1, y2 - y1)))
+    rows, columns = np.nonzero(crop[..., 0] > 150)
+    red = (columns.min() + x1, rows.min() + y1, columns.max() + x1, rows.max() + y1)
+    assert red == pytest.approx((512, 768, 768, 1024), abs=5)
 
 
 def test_names_stay_text(tmp_path, model, take, table):

@@ -96,13 +96,10 @@ def test_names_stay_text(tmp_path, model, take, page):
 
 
 def test_five_thousand_findings_keep_the_page_small(flight, page):
-    shot = flight.findings[0].shot
+    shot = flight.findings[1].shot
     with open_journal(flight.folder) as journal:
         extra = tuple(Box("broken", 0.5, (x, y, x + 20, y + 20)) for x in range(100) for y in range(50))
         journal.add(Shot(shot.file, None, None, 320, 240, shot.capture, shot.boxes + extra))
-    for index in range(3, 24):
-        crop = next(path for path in flight.folder.rglob("*-2.jpg"))
-        shutil.copy(crop, crop.with_name(crop.name.replace("-2", f"-{index}")))
     review(flight.folder, [])
     page.reload()
     expect(page.locator("#shown")).to_contain_text("5,006")

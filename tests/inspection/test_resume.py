@@ -70,13 +70,13 @@ def test_only_what_changed_is_examined_again(tmp_path, model, card, take, examin
     assert examined == ["101MEDIA/D.JPG"]
     assert (len(flight.shots), flight.towers[0].tower.id) == (4, "D")
     assert all(flight.path_of(shot).exists() for shot in flight.shots)
-    assert len(list(out.rglob("*.jpg"))) == 4 + 4  # a preview of each photo, and a crop of each finding
+    assert len(list(out.rglob("*.jpg"))) == 4 + 2  # a preview of each photo, and the crops of the large one
 
 
 def test_asking_for_the_page_later_makes_its_pictures(tmp_path, model, card):
     inspect(card, tmp_path / "out", model=model, formats=["json"])
     inspect(card, tmp_path / "out", model=model)
-    assert len(list(tmp_path.glob("out/**/*.jpg"))) == 6 + 6
+    assert len(list(tmp_path.glob("out/**/*.jpg"))) == 6 + 2
 
 
 def test_a_busy_or_newer_journal_is_refused(tmp_path, model, card):

@@ -51,7 +51,7 @@ def test_the_dataset_holds_only_fully_reviewed_photos(flight):
     assert len(records) == 5
     assert [dataset.classes[label] for label in records["101MEDIA_B.JPG"].labels] == ["insulator"]
     assert [dataset.classes[label] for label in records["100MEDIA_B.JPG"].labels] == ["insulator", "flashover"]
-    np.testing.assert_allclose(records["100MEDIA_B.JPG"].boxes[1], (192, 112, 224, 144), atol=0.01)
+    np.testing.assert_allclose(records["100MEDIA_B.JPG"].boxes[1], (768, 448, 896, 576), atol=0.01)
 
 
 def test_verdicts_add_up_can_be_taken_back_and_survive_another_run(flight, model, card):

@@ -11,7 +11,8 @@ from insulator.core.exported import load_exported
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
-def test_threads_share_a_runtime_while_shapes_change(model, runtime):
+def test_threads_share_a_runtime_while_shapes_change(model, runtime, monkeypatch):
+    monkeypatch.setattr(runtimes, "_FREQUENT", 2)  # so that some shapes get a compiled model of their own on the way
     network = load_exported(model, runtime=runtime, callers=2).network
 
     def red_boxes(n):

@@ -42,7 +42,7 @@ def test_each_defect_is_one_finding_with_the_position_of_its_frame(tmp_path, mod
     assert [finding.sightings for finding in flight.findings] == [3, 3]
     for finding in flight.findings:
         assert finding.shot.capture.drone == (47 + int(finding.shot.seconds) / 1000, 8)
-    assert len(list(flight.folder.rglob("*.jpg"))) == 4
+    assert len(list(flight.folder.rglob("*.jpg"))) == 2
     assert not flight.not_inspected
 
 

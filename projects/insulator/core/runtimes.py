@@ -3,9 +3,12 @@
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from queue import LifoQueue
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +22,10 @@ _GPU_PROVIDERS: dict[str, dict[str, str]] = {
     "ROCMExecutionProvider": {},
     "DmlExecutionProvider": {},
 }
+_FREQUENT = 100  # uses of a shape after which compiling for it, some tenths of a second, is likely to pay
+_MOST_OWN = 6
+
+_Infer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def cores() -> int:
@@ -41,35 +48,58 @@ class Runtime(ABC):
 
 
 class OpenVino(Runtime):
+    """One compiled model takes any shape. A shape that keeps coming gets its own, which is a fifth faster."""
+
     name = "openvino"
 
     def __init__(self, path: Path, callers: int) -> None:
         silence()
         import openvino
 
-        core = openvino.Core()
-        model = core.read_model(path)
+        self._core, self._streams = openvino.Core(), min(callers, cores())
+        self._model = self._core.read_model(path)
         key = ["framework", METADATA_KEY]  # where OpenVINO keeps an ONNX file's metadata
-        self.metadata = model.get_rt_info(key).astype(str) if model.has_rt_info(key) else None
+        self.metadata = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
+        self._any_shape = self._compile(self._model)
+        self._own: dict[tuple[int, ...], _Infer] = {}
+        self._uses: Counter[tuple[int, ...]] = Counter()
+        self._counting = threading.Lock()
+
+    def _compile(self, model: Any) -> _Infer:
         options = {
             # Left to itself OpenVINO computes in bf16 or f16 where it can, and results differ between machines.
             "INFERENCE_PRECISION_HINT": "f32",
-            "NUM_STREAMS": min(callers, cores()),
+            "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        compiled = core.compile_model(model, "CPU", options)
-        self._idle: LifoQueue[openvino.InferRequest] = LifoQueue()
-        for _ in range(min(callers, cores())):
-            self._idle.put(compiled.create_infer_request())
+        compiled = self._core.compile_model(model, "CPU", options)
+        idle: LifoQueue[Any] = LifoQueue()
+        for _ in range(self._streams):
+            idle.put(compiled.create_infer_request())
+
+        def infer(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            request = idle.get()
+            try:
+                return request.infer(pixels, share_inputs=True).to_tuple()
+            finally:
+                idle.put(request)
+
+        return infer
 
     def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        request = self._idle.get()
-        try:
-            outputs = request.infer(pixels, share_inputs=True)
-        finally:
-            self._idle.put(request)
-        return outputs[0], outputs[1]
+        outputs = self._own.get(pixels.shape, self._any_shape)(pixels)
+        with self._counting:
+            self._uses[pixels.shape] += 1
+            due = self._uses[pixels.shape] == _FREQUENT and len(self._own) < _MOST_OWN and self._model.is_dynamic()
+            if due:
+                self._own[pixels.shape], model = self._any_shape, self._model.clone()
+        if due:
+            model.reshape(list(pixels.shape))
+            own = self._compile(model)
+            if all(map(np.array_equal, own(pixels), outputs)):  # else a result would depend on the photos before it
+                self._own[pixels.shape] = own
+        return outputs
 
 
 class OnnxRuntime(Runtime):
@@ -128,6 +158,6 @@ def start_runtime(path: Path, name: str, callers: int) -> Runtime:
     if name not in runtimes_for(path):
         raise InsulatorError(f"{path}: this machine runs it on {' or '.join(runtimes_for(path))}, not on {name}")
     try:
-        return RUNTIMES[name](path, callers)  # type: ignore[abstract]
+        return RUNTIMES[name](path, callers)
     except Exception as error:  # ONNX Runtime's errors have no narrower base in common
         raise InsulatorError(f"{path}: {name} cannot load it: {str(error).strip().splitlines()[-1]}") from error

@@ -87,7 +87,7 @@ class DriftCheck:
 
 def turned(record: Record, pixels: np.ndarray, turn: _Turn) -> tuple[Record, Photo]:
     corners = record.boxes.reshape(-1, 2, 2) / (record.width, record.height)
-    for axis in np.flatnonzero(turn[:2]):
+    for axis in np.flatnonzero(turn[:2]).tolist():
         pixels = np.flip(pixels, 1 - axis)
         corners[..., axis] = 1 - corners[:, ::-1, axis]
     if turn[2]:

@@ -32,7 +32,7 @@ class MotionMeter:
     def take(self) -> np.ndarray | None:
         """(h, w, 2) shifts since the last call, as shares of the frame's width and height. `None` across a cut."""
         points, self._points = self._points, _GRID
-        return None if points is None else (points - _GRID) / np.float32(_SIZE)
+        return None if points is None else (points - _GRID) / np.array(_SIZE, np.float32)
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:
@@ -41,4 +41,4 @@ def _detail(grey: np.ndarray) -> np.ndarray:
 
 
 def _read(values: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return cv2.remap(values, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(values, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -11,7 +11,7 @@ from insulator.core.photo import Photo
 from insulator.inspection.records import Box, Shot, short_hash
 
 PICTURES = "report_files"
-MOST_CROPS = 24  # boxes of one photo; the page cuts any others out of the preview
+_MOST_CROPS = 24
 _PREVIEW_SIDE = 1100
 _CROP_WIDTH = 480
 _OURS = re.compile(r"([0-9a-f]{16})(-\d+)?\.jpg")
@@ -21,6 +21,11 @@ def picture_stem(shot: Shot) -> str:
     """The preview is `<stem>.jpg` in the report's folder, and the crop of `shot.boxes[i]` is `<stem>-<i>.jpg`."""
     key = short_hash(shot.name)
     return f"{PICTURES}/{key[0]}/{key}"
+
+
+def has_crop(shot: Shot, index: int) -> bool:
+    """The page cuts the other boxes out of the preview, which holds every pixel of a small photo."""
+    return index < _MOST_CROPS and max(shot.width, shot.height) > _PREVIEW_SIDE
 
 
 def crop_region(shot: Shot, box: Box) -> tuple[int, int, int, int]:
@@ -41,9 +46,9 @@ def write_pictures(folder: Path, shot: Shot, photo: Photo, string_class: str) ->
     stem, sharpest = folder / picture_stem(shot), photo.decoded_scale
     stem.parent.mkdir(parents=True, exist_ok=True)
     side = _PREVIEW_SIDE if defects else _CROP_WIDTH
-    _save(Path(f"{stem}.jpg"), photo.pixels(min(sharpest, side / max(photo.width, photo.height))), 78)
+    _save(Path(f"{stem}.jpg"), photo.pixels(min(sharpest, side / max(photo.width, photo.height))), 82)
     for index, box in defects:
-        if index < MOST_CROPS:
+        if has_crop(shot, index):
             region = crop_region(shot, box)
             pixels = photo.crop(region, min(sharpest, _CROP_WIDTH / (region[2] - region[0])))
             _save(Path(f"{stem}-{index}.jpg"), pixels, 90)

@@ -110,7 +110,7 @@ def _features(text: str) -> Iterator[_Row]:
             geometry, properties = feature["geometry"] or {}, feature.get("properties") or {}
             if geometry.get("type") in ("LineString", "MultiLineString"):  # the power line itself
                 continue
-            point = geometry.get("coordinates")
+            point = geometry.get("coordinates", [])
             if geometry.get("type") == "MultiPoint" and len(point) == 1:
                 point = point[0]
             elif geometry.get("type") != "Point":

@@ -13,7 +13,7 @@ from insulator import __version__
 from insulator.inspection import verdicts
 from insulator.inspection.flight import Flight
 from insulator.inspection.outputs import text_file
-from insulator.inspection.pictures import MOST_CROPS, crop_region, picture_stem
+from insulator.inspection.pictures import crop_region, has_crop, picture_stem
 from insulator.inspection.records import Finding, Shot
 from insulator.inspection.reports.documents import dump
 from insulator.inspection.reports.rows import skipped_rows, string_number
@@ -94,7 +94,7 @@ def _finding(finding: Finding, shot_number: int) -> dict[str, Any]:
         "score": finding.box.score,
         "box": finding.box.corners,
         "region": crop_region(finding.shot, finding.box),
-        "crop": index if index < MOST_CROPS else None,
+        "crop": index if has_crop(finding.shot, index) else None,
         "string": string_number(finding),
         "sightings": finding.sightings,
         "applied": finding.verdict,
