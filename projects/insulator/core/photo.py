@@ -72,7 +72,7 @@ class Photo:
         """`source` is a file, or (H, W, 3) RGB bytes such as a video frame."""
         self._source = source
         self._decoded: dict[int, np.ndarray] = {}  # by how many times it was reduced
-        self._most_reduction = 1
+        self._most_reduction, self._plain_jpeg = 1, False
         if isinstance(source, np.ndarray):
             self.height, self.width = source.shape[:2]
             self._decoded[1] = source
@@ -105,6 +105,11 @@ class Photo:
     def decoded_scale(self) -> float:
         """The largest scale that needs no decoding beyond what has been done, or what any first crop would do."""
         return 1 / min(self._decoded, default=self._most_reduction)
+
+    @property
+    def peak_bytes(self) -> int:
+        """About the most memory that decoding can take: turning a JPEG copies it once, and Pillow makes more copies."""
+        return self.width * self.height * (6 if self._plain_jpeg else 11)
 
     def _decode(self, reduction: int) -> np.ndarray:
         assert isinstance(self._source, Path)

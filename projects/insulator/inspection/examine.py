@@ -1,18 +1,21 @@
 """All that is done to one photo or frame, on a worker thread: decoding, detection and the report's pictures."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from insulator.core.detector import Detector
 from insulator.core.photo import Photo, UnreadablePhotoError
+from insulator.inspection.budget import Budget
 from insulator.inspection.capture import read_capture
 from insulator.inspection.pictures import write_pictures
 from insulator.inspection.records import Box, Capture, Shot
 from insulator.inspection.sources import UNSUPPORTED_SUFFIXES
 from insulator.inspection.video import Frame
+
+_DECODED_BYTES = 600_000_000  # four JPEGs of 24 megapixels, or two of 48
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Examiner:
     detector: Detector
     thresholds: dict[str, float]  # for each of the detector's classes, in their order
     pictures: Path | None  # the report's folder, if it is to have a page
+    memory: Budget = field(default_factory=lambda: Budget(_DECODED_BYTES))
 
     def photo(self, name: str, path: Path) -> Shot:
         if path.suffix.lower() in UNSUPPORTED_SUFFIXES:
@@ -28,7 +32,9 @@ class Examiner:
             return Shot(name, problem="cannot be opened: no permission, a broken link, or not a regular file")
         shot = Shot(name, capture=read_capture(path))
         try:
-            return self._look(shot, Photo(path))
+            photo = Photo(path)
+            with self.memory.share(photo.peak_bytes):
+                return self._look(shot, photo)
         except UnreadablePhotoError as error:
             return replace(shot, problem=error.cause)
 
