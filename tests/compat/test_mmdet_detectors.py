@@ -36,9 +36,9 @@ def test_ssd_predicts():
 
 
 @pytest.mark.parametrize(("meta", "box"), [({}, [4, 0, 12, 8]), ({"border": (1, 0, 2, 0)}, [2, -1, 10, 7])])
-def test_centernet_predicts_with_or_without_a_border(meta, box):
-    head = CenterNetHead(4, 4, 1, test_cfg=ConfigDict(topk=1, local_maximum_kernel=3))
-    heatmap = torch.zeros(1, 1, 4, 4)
+def test_centernet_predicts_from_channels_last_maps_with_or_without_a_border(meta, box):
+    head = CenterNetHead(4, 4, 2, test_cfg=ConfigDict(topk=1, local_maximum_kernel=3))
+    heatmap = torch.zeros(1, 2, 4, 4).contiguous(memory_format=torch.channels_last)
     heatmap[0, 0, 1, 2] = 0.9
     sizes, offsets = torch.full((1, 2, 4, 4), 2.0), torch.zeros(1, 2, 4, 4)
     (found,) = head.predict_by_feat([heatmap], [sizes], [offsets], [meta | dict(batch_input_shape=(16, 16))])

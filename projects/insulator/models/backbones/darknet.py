@@ -74,7 +74,7 @@ class YOLOv3TinyBackbone(StagedBackbone):
 @MODELS.register_module()
 class YOLOv4TinyBackbone(StagedBackbone):
     def __init__(self, *, out_indices: Sequence[int] = (3, 4), init_cfg: dict | None = None) -> None:
-        stages = [
+        stages: list[list[nn.Module]] = [
             [Conv(3, 32, 3, 2)],
             [Conv(32, 64, 3, 2), BottleneckCSP(64, 64, 1, shortcut=True)],
             [nn.MaxPool2d(2), BottleneckCSP(64, 128, 1, shortcut=True)],
