@@ -1,98 +1,23 @@
-"""Writing a trained model as ONNX and OpenVINO files, each of which must first pass the drift check."""
+"""Exporting a trained detector."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-import onnx
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-from insulator.core.runtimes import runtimes_for, start_runtime
 from insulator.core.spec import ModelSpec
-from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset
-from insulator.deploy.drift import LIMITS, Drift, DriftCheck
-from insulator.deploy.graph import trace
-from insulator.deploy.quantise import calibration_inputs, quantise
-from insulator.models.network import DenseNetwork, as_network, is_dense
-
-CALIBRATION_INPUTS = 300
-_SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
-
-
-@dataclass(frozen=True)
-class Export:
-    path: Path
-    drifts: dict[tuple[str, str], Drift]  # by runtime and preset
+from insulator.deploy.files import Export, export_network
+from insulator.models.network import DenseNetwork, is_dense
 
 
 def export(
-    model: nn.Module,
-    presets: Mapping[str, ModelSpec],
-    dataset: Dataset,
-    stem: Path,
-    *,
-    precisions: Sequence[str] = ("fp32", "int8"),
-    formats: Sequence[str] = ("onnx", "openvino"),
-    log: Callable[[str], None] = lambda line: None,
+    model: nn.Module, presets: Mapping[str, ModelSpec], dataset: Dataset, stem: Path, **options: Any
 ) -> list[Export]:
-    """Write `<stem>.onnx`, `<stem>.xml`, `<stem>.int8.onnx` and `<stem>.int8.xml`, or those asked for.
-
-    INT8 is calibrated on training photos, and drift is measured on validation photos. `presets` must hold "default".
-    A file that drifts is not written, and ends the export with an `InsulatorError`.
-    """
+    """`export_network`, with its options, for a detector that a config built. `model` is left unchanged."""
     if not is_dense(model):
         raise InsulatorError("only Insulator-RT, the papers' models and the YOLO baselines can be exported")
-    classes = presets["default"].classes
-    if dataset.classes != classes:
-        raise InsulatorError(f"the model knows {', '.join(classes)}, but the data has {', '.join(dataset.classes)}")
-    model = copy.deepcopy(model).float().cpu().eval()
-    reference = as_network(model)
-    check = DriftCheck(reference, presets, dataset.splits["val"])
-    traced, done = trace(DenseNetwork(model).eval(), presets), []
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for precision in precisions:
-        graph, name = traced, stem.name
-        if precision == "int8":
-            inputs = calibration_inputs(reference, presets, dataset.splits["train"], CALIBRATION_INPUTS)
-            graph, name = quantise(traced, inputs), f"{name}.int8"
-        for kind in formats:
-            path = stem.with_name(name + _SUFFIXES[kind])
-            with TemporaryDirectory(dir=stem.parent, prefix=".export-") as folder:
-                _save(graph, draft := Path(folder) / path.name)
-                done.append(Export(path, _check(draft, check, list(presets), precision, log)))
-                for file in sorted(Path(folder).iterdir()):
-                    file.replace(path.with_name(file.name))
-            log(f"Wrote {path}")
-    return done
-
-
-def _save(graph: onnx.ModelProto, path: Path) -> None:
-    if path.suffix == ".onnx":
-        onnx.save(graph, path)
-        return
-    silence()
-    import openvino
-
-    openvino.save_model(openvino.Core().read_model(graph.SerializeToString()), path, compress_to_fp16=False)
-
-
-def _check(
-    path: Path, check: DriftCheck, presets: Sequence[str], precision: str, log: Callable[[str], None]
-) -> dict[tuple[str, str], Drift]:
-    drifts, limit = {}, LIMITS[precision]
-    for runtime in runtimes_for(path):
-        network = start_runtime(path, runtime, callers=1)
-        for preset in presets:
-            drifts[runtime, preset] = drift = check.measure(network, preset, limit.views)
-            line = f"{path.name} on {runtime}, preset {preset}: {drift}"
-            if not drift.within(limit):
-                raise InsulatorError(
-                    f"{line}. It may lose {limit.map50:g} mAP50 and must agree on {limit.agreement:g}%, "
-                    f"so it was not written{'. The FP32 export does not round' if precision == 'int8' else ''}"
-                )
-            log(line)
-    return drifts
+    return export_network(DenseNetwork(copy.deepcopy(model)).float().cpu().eval(), presets, dataset, stem, **options)

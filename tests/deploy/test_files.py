@@ -1,0 +1,129 @@
+"""A network with hand-set weights, which finds red and blue cells of a 16-pixel grid."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+from insulator.core.enhance import Enhancement
+from insulator.core.errors import InsulatorError
+from insulator.core.exported import load_exported
+from insulator.core.photo import Photo
+from insulator.core.spec import ModelSpec
+from insulator.datasets.record import Dataset, Record
+from insulator.deploy.drift import LIMITS, DriftCheck, turned
+from insulator.deploy.files import export_network
+
+SPEC = ModelSpec(("red", "blue"), size=128, thresholds={"red": 0.5, "blue": 0.6})
+PRESETS = {"default": SPEC, "fast": replace(SPEC, enhancement=Enhancement(), nms_iou=0.3)}
+
+
+class CellFinder(nn.Module):
+    def __init__(self, outlier=0.0):
+        """`outlier` scales a channel that nothing uses, which takes the levels of INT8 from the others."""
+        super().__init__()
+        self.mean, self.head = nn.Conv2d(3, 3, 16, 16, bias=False), nn.Conv2d(3, 2, 1)
+        self.mean.weight.data = torch.diag(torch.tensor([1, outlier, 1]))[..., None, None].repeat(1, 1, 16, 16) / 256
+        self.head.weight.data = torch.tensor([[10.0, 0, -10], [-10, 0, 10]])[..., None, None]
+        self.head.bias.data.fill_(-4)
+
+    def columns(self, logits):
+        return torch.arange(logits.shape[3])
+
+    def forward(self, pixels):
+        logits = self.head(self.mean(pixels.permute(0, 3, 1, 2).float() / 255).relu())
+        y, x = torch.meshgrid(torch.arange(logits.shape[2]), self.columns(logits), indexing="ij")
+        boxes = 16.0 * torch.stack([x, y, x + 1, y + 1], -1).reshape(1, -1, 4)
+        return boxes, logits.flatten(2).transpose(1, 2).sigmoid()
+
+
+class ShapeBaker(CellFinder):
+    def columns(self, logits):
+        return torch.arange(logits.shape[3]) + 8 - int(logits.shape[3])  # tracing freezes the int
+
+
+class Shifted(CellFinder):
+    def columns(self, logits):
+        return torch.arange(logits.shape[3]) + int(torch.jit.is_tracing())
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("cells"), np.random.default_rng(0)
+
+    def record(name):
+        pixels = rng.integers(60, 120, (96, 128, 3), np.uint8)
+        corners = 16 * np.stack(np.divmod(rng.choice(48, 4, replace=False), 6), axis=1)
+        for index, (x, y) in enumerate(corners):
+            pixels[y : y + 16, x : x + 16] = np.roll([rng.integers(200, 256), 0, 0], 2 * (index % 2))
+        Image.fromarray(pixels).save(folder / name)
+        return Record(folder / name, 128, 96, np.float32(np.hstack([corners, corners + 16])), np.arange(4) % 2)
+
+    splits = {split: [record(f"{split}{index}.png") for index in range(3)] for split in ("train", "val", "test")}
+    for unseen in splits["test"]:
+        unseen.path.unlink()  # so that any look at the test split fails
+    return Dataset(SPEC.classes, splits)
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory, dataset):
+    return export_network(CellFinder().eval(), PRESETS, dataset, tmp_path_factory.mktemp("out") / "v1.2")
+
+
+def test_every_file_carries_its_presets_and_finds_the_cells(exports, dataset):
+    assert [each.path.name for each in exports] == ["v1.2.onnx", "v1.2.xml", "v1.2.int8.onnx", "v1.2.int8.xml"]
+    record = dataset.splits["val"][0]
+    for each in exports:
+        assert all((drift.views, round(drift.exported)) == (24, 100) for drift in each.drifts.values())
+        for runtime, preset in each.drifts:
+            detector = load_exported(each.path, preset, runtime=runtime)
+            assert detector.spec == PRESETS[preset]
+            (found,) = detector([Photo(record.path)], 0.5)
+            assert sorted(np.c_[found.boxes, found.labels].tolist()) == sorted(
+                np.c_[record.boxes, record.labels].tolist()
+            )
+    assert {runtime for runtime, _ in exports[2].drifts} >= {"openvino", "onnxruntime"}
+
+
+def test_int8_rounds_the_inputs_of_convolutions_and_nothing_after_them(exports):
+    nodes = onnx.load(exports[2].path).graph.node
+    rounded = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+    assert all(set(node.input[:2]) <= rounded for node in nodes if node.op_type == "Conv")
+    last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
+    assert not [node.name for node in nodes[last + 1 :] if rounded & set(node.input)]
+
+
+def test_fp32_is_not_computed_in_bf16(exports, dataset):
+    pixels = Photo(dataset.splits["val"][0].path).pixels()[None].copy()
+    expected = CellFinder()(torch.from_numpy(pixels))[1].detach()
+    np.testing.assert_allclose(load_exported(exports[1].path).network(pixels)[1], expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("network", [Shifted(), ShapeBaker()])
+def test_a_wrong_trace_is_not_written(tmp_path, dataset, network):
+    with pytest.raises(InsulatorError, match=r"a\.onnx on openvino.* not written"):
+        export_network(network.eval(), PRESETS, dataset, tmp_path / "a")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_network_that_int8_ruins_keeps_only_its_fp32_file(tmp_path, dataset):
+    with pytest.raises(InsulatorError, match=r"a\.int8\.onnx .* Use the FP32 export"):
+        export_network(CellFinder(outlier=3000.0).eval(), PRESETS, dataset, tmp_path / "a", formats=["onnx"])
+    assert [path.name for path in tmp_path.iterdir()] == ["a.onnx"]
+
+
+def test_scores_that_all_fall_pass_map_but_not_the_check(exports, dataset):
+    network = load_exported(exports[0].path, runtime="onnxruntime").network
+    check = DriftCheck(network, PRESETS, dataset.splits["val"])
+    drift = check.measure(lambda pixels: (network(pixels)[0], network(pixels)[1] / 2), "default", 8)
+    assert (drift.exported, drift.agreement, drift.within(LIMITS["int8"])) == (drift.reference, 0, False)
+
+
+def test_labels_turn_with_the_photo(dataset):
+    record = replace(dataset.splits["val"][0], boxes=np.float32([[0, 16, 32, 24]]))
+    record, photo = turned(record, np.zeros((48, 64, 3), np.uint8), (True, False, True))
+    assert (photo.width, photo.height, record.boxes.tolist()) == (48, 64, [[8, 48, 12, 64]])
