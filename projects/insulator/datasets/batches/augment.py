@@ -1,0 +1,28 @@
+"""The settings of training augmentation."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Augment:
+    """A config's `augment`. Shares and chances lie in [0, 1]."""
+
+    crop: float = 1.0  # side of a training image, as a share of `image_size`
+    mosaic: float = 1.0  # chance that an image is four crops rather than one
+    plain_end: float = 0.05  # share of the epochs, at the end, with no mosaics
+    zoom: tuple[float, float] = (0.5, 1.5)
+    far: float = 0.0  # chance that a photo is first shrunk to between 0.2 and 0.5 of its size
+    stretch: float = 1.0  # most that the aspect ratio is multiplied or divided by
+    rotate: float = 0.0  # degrees either way
+    flip: float = 0.5
+    flip_vertical: float = 0.0
+    transpose: float = 0.0
+    focus: float = 0.0  # chance that a crop is centred near a box rather than anywhere
+    least_visible: float = 0.1  # a box of which less than this share is in the crop is no longer a target
+    hue: float = 0.015  # share of the colour circle either way
+    saturation: float = 0.7  # gain of 1 ± this
+    brightness: float = 0.4  # gain of 1 ± this
+    fog: float = 0.0  # chance of SFID's fog
+
+    def side(self, image_size: int) -> int:
+        return max(1, round(image_size * self.crop / 32)) * 32

@@ -1,0 +1,98 @@
+"""Plan a batch's geometry: where each tile comes from, and where that puts the boxes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from insulator.core.boxes import area
+from insulator.datasets.batches.augment import Augment
+
+_LEAST_SIDE = 2.0  # pixels
+_LEAST_ROWS = 16
+
+
+class Plan(NamedTuple):
+    """B images of four tiles each: top left, top right, bottom left, bottom right."""
+
+    splits: np.ndarray  # (B, 2): the point where the tiles meet; the far corner if the first tile is the whole image
+    warps: np.ndarray  # (B, 4, 3, 3): takes an image's (x, y, 1) to (x, y) in a photo, and that photo's index
+    boxes: np.ndarray  # (B, M, 4)
+    labels: np.ndarray  # (B, M); -1 pads. M is a power of two that holds every box, so few shapes occur
+
+
+def plan_mosaics(
+    sizes: np.ndarray, boxes: np.ndarray, labels: np.ndarray, side: int, augment: Augment, rng: np.random.Generator
+) -> Plan:
+    """From B photos' (B, 2) widths and heights, (B, K, 4) boxes and (B, K) labels, padded at the end with -1."""
+    count = len(sizes)
+    sources = np.stack([np.arange(count), *(rng.permutation(count) for _ in range(3))], 1)  # (B, 4)
+    sizes, boxes, labels = sizes[sources], boxes[sources], labels[sources]
+
+    splits = np.where(rng.random((count, 1)) < augment.mosaic, (rng.uniform(0.2, 0.8, (count, 2)) * side).round(), side)
+    second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
+    low, high = np.where(second, splits[:, None], 0), np.where(second, side, splits[:, None])  # (B, 4, 2)
+
+    linear = _linear_maps((count, 4), augment, rng)  # (B, 4, 2, 2), photo to image
+    shift = _shifts(linear, sizes, _foci(sizes, boxes, labels, rng), low, high, augment, rng)
+
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2 @ linear.mT + shift[:, :, None]
+    # The bounds of the ellipse in a box fit a turned object better than the bounds of the turned box do.
+    halves = np.sqrt(np.square((boxes[..., 2:] - boxes[..., :2]) / 2) @ np.square(linear.mT))
+    whole = np.concatenate([centres - halves, centres + halves], -1)
+    clipped = np.clip(whole, np.tile(low, 2)[:, :, None], np.tile(high, 2)[:, :, None])
+    visible = (labels >= 0) & (area(clipped) >= augment.least_visible * area(whole))
+    visible &= (clipped[..., 2:] - clipped[..., :2]).min(-1) >= _LEAST_SIDE
+
+    warps = np.zeros((count, 4, 3, 3))
+    warps[..., :2, :2] = np.linalg.inv(linear)
+    warps[..., :2, 2] = -np.einsum("btij,btj->bti", warps[..., :2, :2], shift)
+    warps[..., 2, 2] = sources
+    return Plan(splits.astype(np.float32), warps.astype(np.float32), *_pack(clipped, labels, visible))
+
+
+def _linear_maps(shape: tuple[int, int], augment: Augment, rng: np.random.Generator) -> np.ndarray:
+    zoom = rng.uniform(*augment.zoom, (*shape, 1))
+    stretch = augment.stretch ** (rng.uniform(-0.5, 0.5, (*shape, 1)) * [1, -1])
+    flips = np.where(rng.random((*shape, 2)) < [augment.flip, augment.flip_vertical], -1, 1)
+    angle = np.radians(rng.uniform(-augment.rotate, augment.rotate, shape))
+    turn = np.stack([np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)], -1).reshape(*shape, 2, 2)
+    linear = turn * (zoom * stretch * flips)[..., None, :]
+    return np.where(rng.random((*shape, 1, 1)) < augment.transpose, linear[..., ::-1, :], linear)
+
+
+def _foci(sizes: np.ndarray, boxes: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each tile, the centre of one of its photo's boxes, or of the photo if it has none."""
+    counts = (labels >= 0).sum(-1)
+    chosen = np.take_along_axis(boxes, (rng.random(counts.shape) * counts).astype(int)[..., None, None], 2)[:, :, 0]
+    return np.where(counts[..., None] > 0, (chosen[..., :2] + chosen[..., 2:]) / 2, sizes / 2)
+
+
+def _shifts(
+    linear: np.ndarray,
+    sizes: np.ndarray,
+    foci: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    augment: Augment,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Place each photo so that it covers its tile or, if it is the smaller, lies inside it, give or take a tenth."""
+
+    def mapped(maps: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return np.einsum("btij,btj->bti", maps, points)
+
+    tile = high - low
+    play = np.abs(mapped(np.abs(linear), sizes) - tile) / 2 + 0.1 * tile
+    on_focus = mapped(linear, sizes / 2 - foci) + rng.uniform(-0.35, 0.35, tile.shape) * tile
+    anywhere = rng.uniform(-1, 1, tile.shape) * play
+    off_centre = np.where(rng.random((*tile.shape[:2], 1)) < augment.focus, np.clip(on_focus, -play, play), anywhere)
+    return (low + high) / 2 + off_centre - mapped(linear, sizes / 2)
+
+
+def _pack(boxes: np.ndarray, labels: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counts = visible.sum((1, 2))
+    rows = max(_LEAST_ROWS, 1 << int(counts.max() - 1).bit_length())
+    filled = np.arange(rows) < counts[:, None]
+    packed_boxes, packed_labels = np.zeros((*filled.shape, 4), np.float32), np.full(filled.shape, -1, np.int64)
+    packed_boxes[filled], packed_labels[filled] = boxes[visible], labels[visible]
+    return packed_boxes, packed_labels

@@ -1,0 +1,79 @@
+"""Insulator-RT's head: each cell predicts class scores and its distances to a box's four sides."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmcv.cnn import ConvModule
+from mmengine.model import BaseModule, bias_init_with_prob
+from mmyolo.registry import MODELS
+from torch import Tensor, nn
+
+from insulator.models.heads.assigner import assign
+from insulator.models.heads.decoding import decode
+from insulator.models.heads.padded import PaddedHead, PaddedTargets
+
+_REACH = 2.0  # an output of 1 is this many cells, which keeps the outputs for long strings in a range that INT8 holds
+
+
+@MODELS.register_module()
+class AnchorFreeLayers(BaseModule):
+    def __init__(self, *, num_classes: int, in_channels: Sequence[int], strides: Sequence[int]) -> None:
+        super().__init__()
+        self.num_classes, self.featmap_strides = num_classes, strides
+
+        def branch(channels: int, outputs: int, bias: float) -> nn.Sequential:
+            last = nn.Conv2d(channels, outputs, 1)
+            nn.init.normal_(last.weight, std=0.01)
+            nn.init.constant_(last.bias, bias)  # type: ignore[arg-type]
+            return nn.Sequential(ConvModule(channels, channels, 3, padding=1, norm_cfg=dict(type="BN")), last)
+
+        self.classes = nn.ModuleList(branch(width, num_classes, bias_init_with_prob(0.005)) for width in in_channels)
+        self.sides = nn.ModuleList(branch(width, 4, 0.5) for width in in_channels)
+
+    def forward(self, levels: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """Per level, (B, C, H, W) logits and (B, 4, H, W) distances in cells."""
+        return (
+            [branch(level) for branch, level in zip(self.classes, levels, strict=True)],
+            [_REACH * nn.functional.softplus(b(level).float()) for b, level in zip(self.sides, levels, strict=True)],
+        )
+
+
+@MODELS.register_module()
+class AnchorFreeHead(PaddedHead):
+    def __init__(
+        self,
+        *,
+        num_classes: int,
+        in_channels: Sequence[int],
+        strides: Sequence[int] = (8, 16, 32),
+        top: int = 10,
+        overlap_power: float = 6.0,
+        box_gain: float = 2.5,
+        train_cfg: dict[str, Any] | None = None,
+        test_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            head_module=dict(type="AnchorFreeLayers", num_classes=num_classes, in_channels=in_channels, strides=strides),
+            prior_generator=dict(type="mmdet.MlvlPointGenerator", strides=strides, offset=0.5),
+            bbox_coder=dict(type="mmyolo.DistancePointBBoxCoder"),
+            loss_cls=dict(type="SoftBCELoss"),
+            loss_bbox=dict(type="mmyolo.IoULoss", iou_mode="giou", bbox_format="xyxy", reduction="none"),
+            train_cfg=train_cfg,
+            test_cfg=test_cfg,
+        )
+        self.top, self.overlap_power, self.box_gain = top, overlap_power, box_gain
+
+    def special_init(self) -> None:
+        """There are no anchors to prepare."""
+
+    def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
+        logits, boxes, points = decode(self, outputs)  # (B, N, C), (B, N, 4), (N, 2)
+        target_scores, target_boxes = assign(
+            logits.detach().sigmoid(), boxes.detach(), points, targets, top=self.top, overlap_power=self.overlap_power
+        )
+        total = target_scores.sum().clamp(min=1)
+        box_loss, _ = self.loss_bbox(boxes, target_boxes)
+        return {
+            "loss_cls": self.loss_cls(logits, target_scores).sum() / total,
+            "loss_bbox": self.box_gain * (box_loss * target_scores.sum(-1)).sum() / total,
+        }

@@ -1,0 +1,44 @@
+"""Targets of a fixed shape, and the base of the heads that take them."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from mmyolo.models import YOLOv5Head
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+
+class PaddedTargets(NamedTuple):
+    boxes: Tensor  # (B, M, 4): x1, y1, x2, y2 in pixels of the input
+    labels: Tensor  # (B, M); -1 marks a row of padding
+
+
+def _padded(samples: Any, batch: int) -> PaddedTargets:
+    """Also take mmdet's list of samples, and the dictionary that mmyolo's `yolov5_collate` makes."""
+    if isinstance(samples, PaddedTargets):
+        return samples
+    if isinstance(samples, dict):
+        rows = samples["bboxes_labels"]  # (N, 6): image, label, box
+        images = [rows[rows[:, 0] == image, 1:] for image in range(batch)]
+    else:
+        images = [torch.cat([s.gt_instances.labels[:, None], s.gt_instances.bboxes], 1) for s in samples]
+    spare = images[0].new_zeros(1, 5)  # so that a batch with no boxes still has one row
+    rows = pad_sequence([*images, spare], batch_first=True, padding_value=-1)[:-1]
+    return PaddedTargets(rows[..., 1:], rows[..., 0].long())
+
+
+class PaddedHead(YOLOv5Head):
+    """A head whose loss has the same shapes in every step and never reads a value back, so a CUDA graph can hold it.
+
+    mmyolo's head is the base for its prediction code.
+    """
+
+    def loss(self, x: Sequence[Tensor], batch_data_samples: Any) -> dict[str, Tensor]:
+        outputs = self(x)
+        with torch.autocast(x[0].device.type, enabled=False):
+            return self.padded_loss(outputs, _padded(batch_data_samples, len(x[0])))
+
+    @abstractmethod
+    def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]: ...

@@ -1,0 +1,39 @@
+"""Insulator-RT's neck. It adds where others concatenate and uses only ReLU, so INT8 costs it little."""
+
+from collections.abc import Sequence
+
+from mmcv.cnn import ConvModule
+from mmyolo.models import SPPFBottleneck
+from mmyolo.registry import MODELS
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+_NORM, _RELU = dict(type="BN"), dict(type="ReLU")
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> ConvModule:
+    return ConvModule(inputs, outputs, kernel, stride, kernel // 2, norm_cfg=_NORM, act_cfg=_RELU)
+
+
+@MODELS.register_module()
+class LightNeck(nn.Module):
+    """From P2-P5 to P3-P5. P2 is folded into P3, which gives small defects its detail at a quarter of the cost."""
+
+    def __init__(self, *, in_channels: Sequence[int], channels: int = 48) -> None:
+        super().__init__()
+        finest, *middle, coarsest = in_channels
+        self.fold = _conv(finest, channels, 3, 2)
+        self.lateral = nn.ModuleList(_conv(width, channels, 1) for width in middle)
+        self.context = SPPFBottleneck(coarsest, channels, norm_cfg=_NORM, act_cfg=_RELU)
+        self.top_down = nn.ModuleList(_conv(channels, channels, 3) for _ in middle)
+        self.shrink = nn.ModuleList(_conv(channels, channels, 3, 2) for _ in middle)
+        self.bottom_up = nn.ModuleList(_conv(channels, channels, 3) for _ in middle)
+
+    def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        levels = [conv(level) for conv, level in zip(self.lateral, maps[1:-1], strict=True)] + [self.context(maps[-1])]
+        levels[0] = levels[0] + self.fold(maps[0])
+        for index in reversed(range(len(self.top_down))):
+            levels[index] = self.top_down[index](levels[index] + interpolate(levels[index + 1], scale_factor=2.0))
+        for index, (shrink, conv) in enumerate(zip(self.shrink, self.bottom_up, strict=True)):
+            levels[index + 1] = conv(levels[index + 1] + shrink(levels[index]))
+        return tuple(levels)
