@@ -23,19 +23,23 @@ PRESETS = {"default": SPEC, "fast": replace(SPEC, enhancement=Enhancement(), nms
 
 
 class CellFinder(nn.Module):
-    def __init__(self, outlier=0.0):
-        """`outlier` scales a channel that nothing uses, which takes the levels of INT8 from the others."""
+    def __init__(self, outlier_at=None):
+        """`outlier_at` is a layer that blows up the unused green channel, which takes INT8's levels from the others."""
         super().__init__()
         self.mean, self.head = nn.Conv2d(3, 3, 16, 16, bias=False), nn.Conv2d(3, 2, 1)
-        self.mean.weight.data = torch.diag(torch.tensor([1, outlier, 1]))[..., None, None].repeat(1, 1, 16, 16) / 256
+        self.mean.weight.data = torch.eye(3)[..., None, None].repeat(1, 1, 16, 16) / 256
         self.head.weight.data = torch.tensor([[10.0, 0, -10], [-10, 0, 10]])[..., None, None]
         self.head.bias.data.fill_(-4)
+        self.layers = nn.Sequential(*(nn.Conv2d(3, 3, 1, bias=False) for _ in range(6)))
+        for index, layer in enumerate(self.layers):
+            green = {index: 3000, index - 1: 1 / 3000}.get(outlier_at, 1)
+            layer.weight.data = torch.diag(torch.tensor([1.0, green, 1.0]))[..., None, None]
 
     def columns(self, logits):
         return torch.arange(logits.shape[3])
 
     def forward(self, pixels):
-        logits = self.head(self.mean(pixels.permute(0, 3, 1, 2).float() / 255).relu())
+        logits = self.head(self.layers(self.mean(pixels.permute(0, 3, 1, 2).float() / 255).relu()))
         y, x = torch.meshgrid(torch.arange(logits.shape[2]), self.columns(logits), indexing="ij")
         boxes = 16.0 * torch.stack([x, y, x + 1, y + 1], -1).reshape(1, -1, 4)
         return boxes, logits.flatten(2).transpose(1, 2).sigmoid()
@@ -89,12 +93,12 @@ def test_every_file_carries_its_presets_and_finds_the_cells(exports, dataset):
     assert {runtime for runtime, _ in exports[2].drifts} >= {"openvino", "onnxruntime"}
 
 
-def test_int8_rounds_the_inputs_of_convolutions_and_nothing_after_them(exports):
+def test_int8_rounds_all_convolutions_but_the_last_and_nothing_after_it(exports):
     nodes = onnx.load(exports[2].path).graph.node
     rounded = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
-    assert all(set(node.input[:2]) <= rounded for node in nodes if node.op_type == "Conv")
+    assert [set(node.input[:2]) <= rounded for node in nodes if node.op_type == "Conv"] == [True] * 7 + [False]
     last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
-    assert not [node.name for node in nodes[last + 1 :] if rounded & set(node.input)]
+    assert not [node.name for node in nodes[last:] if rounded & set(node.input)]
 
 
 def test_fp32_is_not_computed_in_bf16(exports, dataset):
@@ -112,8 +116,17 @@ def test_a_wrong_trace_is_not_written(tmp_path, dataset, network):
 
 def test_a_network_that_int8_ruins_keeps_only_its_fp32_file(tmp_path, dataset):
     with pytest.raises(InsulatorError, match=r"a\.int8\.onnx .* Use the FP32 export"):
-        export_network(CellFinder(outlier=3000.0).eval(), PRESETS, dataset, tmp_path / "a", formats=["onnx"])
+        export_network(CellFinder(outlier_at=0).eval(), PRESETS, dataset, tmp_path / "a", formats=["onnx"])
     assert [path.name for path in tmp_path.iterdir()] == ["a.onnx"]
+
+
+def test_sensitive_last_layers_are_left_in_floating_point(tmp_path, dataset):
+    lines, network = [], CellFinder(outlier_at=4).eval()
+    (done,) = export_network(
+        network, PRESETS, dataset, tmp_path / "a", precisions=["int8"], formats=["onnx"], log=lines.append
+    )
+    assert sum("trying another" in line for line in lines) == 2
+    assert round(done.drifts["openvino", "default"].exported) == 100
 
 
 def test_scores_that_all_fall_pass_map_but_not_the_check(exports, dataset):

@@ -14,10 +14,10 @@ from insulator.deploy.quantise import quantise
 graph = onnx.parser.parse_model('''
     <ir_version: 8, opset_import: ["" : 17]>
     tiny (float[1, 1, 4, 4] pixels) => (float[1, 1, 4, 4] boxes, float[1, 1, 4, 4] scores) <float[1, 1, 1, 1] w = {2}>
-    { [conv] boxes = Conv(pixels, w)  [decode] scores = Sigmoid(boxes) }
+    { [first] x = Conv(pixels, w)  [last] boxes = Conv(x, w)  [decode] scores = Sigmoid(boxes) }
 ''')
 pixels = np.ones((1, 1, 4, 4), np.float32)
-onnx.save(quantise(graph, pixels), sys.argv[1])
+onnx.save(quantise(graph, pixels, "MINMAX", 1), sys.argv[1])
 for name in ("openvino", "onnxruntime"):
     print(round(float(start_runtime(Path(sys.argv[1]), name, 1)(pixels)[0].mean())))
 print(sum(name.startswith("openvino_telemetry.") for name in sys.modules))
@@ -29,5 +29,5 @@ def test_quantising_and_running_open_no_socket_and_store_no_identifier(tmp_path)
     (home := tmp_path / "home").mkdir()
     environment = {"HOME": str(home), "PATH": os.environ["PATH"]}  # without CI, which also quietens them
     output = subprocess.check_output([sys.executable, "-c", SCRIPT, tmp_path / "a.onnx"], env=environment, text=True)
-    assert output.split()[-3:] == ["2", "2", "0"]
+    assert output.split()[-3:] == ["4", "4", "0"]
     assert not [path for path in home.rglob("*") if path.is_file()]

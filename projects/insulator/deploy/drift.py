@@ -57,12 +57,12 @@ class Drift:
 
 class DriftCheck:
     def __init__(self, reference: Network, presets: Mapping[str, ModelSpec], records: Sequence[Record]) -> None:
-        self._reference, self._presets = reference, presets
+        self._reference, self.presets = reference, presets
         self._records = random.Random(0).sample(records, len(records))
         self._expected: dict[tuple[str, int, _Turn], Detections] = {}
 
     def measure(self, network: Network, preset: str, views: int) -> Drift:
-        spec = self._presets[preset]
+        spec = self.presets[preset]
         records, expected, found = [], [], []
         total = min(views, len(self._records) * len(_TURNS))
         for key, record, photo in tqdm(self._views(total), "Checking", total, leave=False, unit="view", disable=None):

@@ -1,6 +1,6 @@
 """Writing a network as ONNX and OpenVINO files, each of which must first pass the drift check."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,16 +17,19 @@ from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset
 from insulator.deploy.drift import LIMITS, Drift, DriftCheck
 from insulator.deploy.graph import trace
-from insulator.deploy.quantise import calibration_inputs, quantise
+from insulator.deploy.quantise import calibration_inputs, candidates
 
 CALIBRATION_INPUTS = 300
 _SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
+
+_Drifts = dict[tuple[str, str], Drift]  # by runtime and preset
+_Log = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Export:
     path: Path
-    drifts: dict[tuple[str, str], Drift]  # by runtime and preset
+    drifts: _Drifts
 
 
 def export_network(
@@ -37,7 +40,7 @@ def export_network(
     *,
     precisions: Sequence[str] = ("fp32", "int8"),
     formats: Sequence[str] = ("onnx", "openvino"),
-    log: Callable[[str], None] = lambda line: None,
+    log: _Log = lambda line: None,
 ) -> list[Export]:
     """Write `<stem>.onnx`, `<stem>.xml`, `<stem>.int8.onnx` and `<stem>.int8.xml`, or those asked for.
 
@@ -58,19 +61,52 @@ def export_network(
     traced, done = trace(network, presets), []
     stem.parent.mkdir(parents=True, exist_ok=True)
     for precision in precisions:
-        graph, name = traced, stem.name
-        if precision == "int8":
-            inputs = calibration_inputs(reference, presets, dataset.splits["train"], CALIBRATION_INPUTS)
-            graph, name = quantise(traced, inputs), f"{name}.int8"
-        for kind in formats:
-            path = stem.with_name(name + _SUFFIXES[kind])
-            with TemporaryDirectory(dir=stem.parent, prefix=".export-") as folder:
-                _save(graph, draft := Path(folder) / path.name)
-                done.append(Export(path, _check(draft, check, list(presets), precision, log)))
-                for file in sorted(Path(folder).iterdir()):
-                    file.replace(path.with_name(file.name))
-            log(f"Wrote {path}")
+        with TemporaryDirectory(dir=stem.parent, prefix=".export-") as scratch:
+            graphs, name = iter([traced]), stem.name
+            if precision == "int8":
+                inputs = calibration_inputs(reference, presets, dataset.splits["train"], CALIBRATION_INPUTS)
+                graphs, name = candidates(traced, inputs, Path(scratch)), f"{name}.int8"
+            (drafts := Path(scratch) / "drafts").mkdir()
+            passed = _first_to_pass(
+                graphs, [drafts / (name + _SUFFIXES[kind]) for kind in formats], check, precision, log
+            )
+            for file in sorted(drafts.iterdir()):
+                log(f"Wrote {file.replace(stem.with_name(file.name))}")
+        done += [Export(stem.with_name(path.name), drifts) for path, drifts in passed.items()]
     return done
+
+
+def _first_to_pass(
+    graphs: Iterable[onnx.ModelProto], paths: Sequence[Path], check: DriftCheck, precision: str, log: _Log
+) -> dict[Path, _Drifts]:
+    """Leave at `paths` the first graph that passes in each of their formats."""
+    limit, failure = LIMITS[precision], ""
+    for graph in graphs:
+        if failure:
+            log("That is too far; trying another quantisation")
+        passed: dict[Path, _Drifts] = {path: {} for path in paths}
+        for path, runtime, preset, drift in _measure(graph, paths, check, limit.views):
+            log(failure := f"{path.name} on {runtime}, preset {preset}: {drift}")
+            if not drift.within(limit):
+                break
+            passed[path][runtime, preset] = drift
+        else:
+            return passed
+    raise InsulatorError(
+        f"{failure}. It may lose {limit.map50:g} mAP50 and must agree on {limit.agreement:g}%, "
+        f"so it was not written{'. Use the FP32 export' if precision == 'int8' else ''}"
+    )
+
+
+def _measure(
+    graph: onnx.ModelProto, paths: Sequence[Path], check: DriftCheck, views: int
+) -> Iterator[tuple[Path, str, str, Drift]]:
+    for path in paths:
+        _save(graph, path)
+        for runtime in runtimes_for(path):
+            network = start_runtime(path, runtime, callers=1)
+            for preset in check.presets:
+                yield path, runtime, preset, check.measure(network, preset, views)
 
 
 def _save(graph: onnx.ModelProto, path: Path) -> None:
@@ -81,21 +117,3 @@ def _save(graph: onnx.ModelProto, path: Path) -> None:
     import openvino
 
     openvino.save_model(openvino.Core().read_model(graph.SerializeToString()), path, compress_to_fp16=False)
-
-
-def _check(
-    path: Path, check: DriftCheck, presets: Sequence[str], precision: str, log: Callable[[str], None]
-) -> dict[tuple[str, str], Drift]:
-    drifts, limit = {}, LIMITS[precision]
-    for runtime in runtimes_for(path):
-        network = start_runtime(path, runtime, callers=1)
-        for preset in presets:
-            drifts[runtime, preset] = drift = check.measure(network, preset, limit.views)
-            line = f"{path.name} on {runtime}, preset {preset}: {drift}"
-            if not drift.within(limit):
-                raise InsulatorError(
-                    f"{line}. It may lose {limit.map50:g} mAP50 and must agree on {limit.agreement:g}%, "
-                    f"so it was not written{'. Use the FP32 export' if precision == 'int8' else ''}"
-                )
-            log(line)
-    return drifts

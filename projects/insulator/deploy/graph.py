@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 
 import onnx
@@ -38,13 +39,14 @@ def trace(network: nn.Module, presets: Mapping[str, ModelSpec]) -> onnx.ModelPro
     return graph
 
 
-def decoding_nodes(graph: onnx.ModelProto) -> list[str]:
-    """The nodes after the last convolutions, which turn their outputs into pixels and probabilities."""
-    feeds_convolution: set[str] = set()
+def last_nodes(graph: onnx.ModelProto, convolutions: int) -> list[str]:
+    """The last so many convolutions on the way to the outputs, with all that follows them, such as box decoding."""
+    ahead: Counter[str] = Counter()  # for each tensor, the most convolutions between it and an output
     names = []
     for node in reversed(graph.graph.node):
-        if node.op_type == "Conv" or not feeds_convolution.isdisjoint(node.output):
-            feeds_convolution.update(node.input)
-        else:
+        after = max(ahead[name] for name in node.output)
+        if after < convolutions:
             names.append(node.name)
+        for name in filter(None, node.input):
+            ahead[name] = max(ahead[name], after + (node.op_type == "Conv"))
     return names

@@ -2,17 +2,26 @@
 
 import logging
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import onnx
 
 from insulator.core.detector import Detector, Network
 from insulator.core.photo import Photo
+from insulator.core.runtimes import OpenVino, start_runtime
 from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Record
-from insulator.deploy.graph import decoding_nodes
+from insulator.deploy.graph import last_nodes
+
+# How NNCF sets an activation's range. The mean of each input's extremes gives finer steps, but it clips the rare
+# strong responses, and those are the defects. The overall extremes clip nothing.
+_RANGES = ("MEAN_MINMAX", "MINMAX")
+# How many of the last convolutions stay in floating point. Box decoding always does: 256 levels across an image would
+# be several pixels apart.
+_FLOAT_LAYERS = (1, 4)
 
 
 def calibration_inputs(
@@ -34,10 +43,27 @@ def calibration_inputs(
     return inputs
 
 
-def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray]) -> onnx.ModelProto:
-    """Box decoding stays in floating point: 256 levels across an image would be several pixels apart."""
+def candidates(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], scratch: Path) -> Iterator[onnx.ModelProto]:
+    """Quantised graphs to try in turn: the closer to FP32 on `inputs` first, and the slower ones last."""
+
+    def scores(model: onnx.ModelProto) -> np.ndarray:
+        onnx.save(model, path := scratch / "candidate.onnx")
+        network = start_runtime(path, OpenVino.name, callers=1)
+        return np.concatenate([network(pixels[None])[1][0] for pixels in inputs])
+
+    def error(model: onnx.ModelProto) -> float:
+        """Relative to each class's own scores, or strings would drown out the rare defects."""
+        return float((np.square(scores(model) - exact).sum(axis=0) / (np.square(exact).sum(axis=0) + 1e-9)).mean())
+
+    exact = scores(graph)
+    for float_layers in _FLOAT_LAYERS:
+        yield from sorted((quantise(graph, inputs, ranges, float_layers) for ranges in _RANGES), key=error)
+
+
+def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, float_layers: int) -> onnx.ModelProto:
     silence()
     import nncf
+    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
     nncf.set_log_level(logging.ERROR)
     quantised = nncf.quantize(
@@ -45,7 +71,10 @@ def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray]) -> onnx.Model
         nncf.Dataset([{"pixels": pixels[None]} for pixels in inputs]),
         subset_size=len(inputs),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=decoding_nodes(graph), validate=False),
+        ignored_scope=nncf.IgnoredScope(names=last_nodes(graph, float_layers), validate=False),
+        advanced_parameters=nncf.AdvancedQuantizationParameters(
+            activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges)
+        ),
     )
     onnx.helper.set_model_props(quantised, {each.key: each.value for each in graph.metadata_props})
     return quantised
