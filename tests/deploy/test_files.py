@@ -129,6 +129,17 @@ def test_sensitive_last_layers_are_left_in_floating_point(tmp_path, dataset):
     assert round(done.drifts["openvino", "default"].exported) == 100
 
 
+def test_classes_go_by_name_and_training_photos_stand_in_for_absent_validation(tmp_path, dataset):
+    train = [replace(record, labels=2 - record.labels) for record in dataset.splits["train"]]
+    pooled = Dataset(("rust", "blue", "red"), {"train": train, "val": []})
+    (done,) = export_network(
+        CellFinder().eval(), PRESETS, pooled, tmp_path / "a", precisions=["fp32"], formats=["onnx"]
+    )
+    assert {(drift.views, round(drift.exported)) for drift in done.drifts.values()} == {(8, 100)}
+    with pytest.raises(InsulatorError, match="no validation photo has a label of red, blue"):
+        export_network(CellFinder().eval(), PRESETS, replace(dataset, classes=("a", "b")), tmp_path / "b")
+
+
 def test_scores_that_all_fall_pass_map_but_not_the_check(exports, dataset):
     network = load_exported(exports[0].path, runtime="onnxruntime").network
     check = DriftCheck(network, PRESETS, dataset.splits["val"])

@@ -1,7 +1,7 @@
 """Writing a network as ONNX and OpenVINO files, each of which must first pass the drift check."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +14,7 @@ from insulator.core.errors import InsulatorError
 from insulator.core.runtimes import runtimes_for, start_runtime
 from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
-from insulator.datasets.record import Dataset
+from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import LIMITS, Drift, DriftCheck
 from insulator.deploy.graph import trace
 from insulator.deploy.quantise import calibration_inputs, candidates
@@ -48,23 +48,25 @@ def export_network(
     INT8 is calibrated on training photos, and drift is measured on validation photos. `presets` must hold "default".
     A file that drifts is not written, and ends the export with an `InsulatorError`.
     """
-    classes = presets["default"].classes
-    if dataset.classes != classes:
-        raise InsulatorError(f"the model knows {', '.join(classes)}, but the data has {', '.join(dataset.classes)}")
+    calibrating, checking = dataset.splits["train"], dataset.splits["val"]
+    if not checking:
+        log("There are no validation photos, so drift is measured on training photos, where it shows less")
+        calibrating, checking = calibrating[::2], calibrating[1::2]
+    checking = _in_classes(presets["default"].classes, checking, dataset.classes)
 
     @torch.no_grad()
     def reference(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = network(torch.from_numpy(pixels))
         return boxes.numpy(), scores.numpy()
 
-    check = DriftCheck(reference, presets, dataset.splits["val"])
+    check = DriftCheck(reference, presets, checking)
     traced, done = trace(network, presets), []
     stem.parent.mkdir(parents=True, exist_ok=True)
     for precision in precisions:
         with TemporaryDirectory(dir=stem.parent, prefix=".export-") as scratch:
             graphs, name = iter([traced]), stem.name
             if precision == "int8":
-                inputs = calibration_inputs(reference, presets, dataset.splits["train"], CALIBRATION_INPUTS)
+                inputs = calibration_inputs(reference, presets, calibrating, CALIBRATION_INPUTS)
                 graphs, name = candidates(traced, inputs, Path(scratch)), f"{name}.int8"
             (drafts := Path(scratch) / "drafts").mkdir()
             passed = _first_to_pass(
@@ -74,6 +76,18 @@ def export_network(
                 log(f"Wrote {file.replace(stem.with_name(file.name))}")
         done += [Export(stem.with_name(path.name), drifts) for path, drifts in passed.items()]
     return done
+
+
+def _in_classes(classes: Sequence[str], records: Sequence[Record], names: Sequence[str]) -> list[Record]:
+    """`records`, whose labels index `names`, with only the boxes of `classes`, and labelled by those."""
+    label_of = np.array([classes.index(name) if name in classes else -1 for name in names])
+    relabelled = []
+    for record in records:
+        labels = label_of[record.labels]
+        relabelled.append(replace(record, boxes=record.boxes[labels >= 0], labels=labels[labels >= 0]))
+    if not any(len(record.labels) for record in relabelled):
+        raise InsulatorError(f"cannot check the export: no validation photo has a label of {', '.join(classes)}")
+    return relabelled
 
 
 def _first_to_pass(
