@@ -77,7 +77,7 @@ def test_stored_thresholds_are_kept(dataset):
     stored = {"insulator": 0.15, "broken": 0.9}
     scored, source, _ = score_split(Oracle(dataset, dataset.classes, SCORES, thresholds=stored), dataset, "test")
     assert (scored.thresholds, scored.metrics["F1 insulator"], scored.metrics["R broken"]) == (stored, 100, 0)
-    assert source.startswith("stored in the model")
+    assert source.startswith("stored with the model")
 
 
 def test_without_a_test_split_val_is_scored_and_said_to_be(dataset):

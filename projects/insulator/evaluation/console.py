@@ -50,7 +50,7 @@ def _accuracy(report: Mapping[str, Any]) -> Table:
         ]
 
     figures = [Column(name, justify="right") for name in ("Boxes", "Thresh.", "P", "R", "F1", "AP50", "AP50-95")]
-    table = Table("Class", *figures, box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table("Class", *figures, box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, boxes in report["boxes"].items():
         keys = [f"{key} {name}" for key in ("P", "R", "F1", "AP50", "AP50-95")]
         table.add_row(name, str(boxes), f"{report['thresholds'][name]:.3f}", *cells(keys[:3], keys[3:]))

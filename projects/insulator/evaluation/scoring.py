@@ -20,7 +20,9 @@ def split_to_score(dataset: Dataset, asked: str | None = None) -> str:
     """By default test, or val where there is no test split."""
     split = {"valid": "val", None: "test" if dataset.splits.get("test") else "val"}.get(asked, asked)
     if split is None or not dataset.splits.get(split):
-        raise InsulatorError(f"the dataset has no {split} split, only {', '.join(dataset.splits)}")
+        raise InsulatorError(
+            f"the dataset has no {split} split, only {', '.join(filter(dataset.splits.get, dataset.splits))}"
+        )
     return split
 
 
@@ -36,14 +38,15 @@ def score_split(detector: Detector, dataset: Dataset, split: str) -> Scoring:
     classes = dataset.classes + unlabelled
     found = detect_all(detector, records, classes)
     thresholds = dict.fromkeys(classes, 1.0) | spec.thresholds  # 1 is for the classes that the model never finds
-    source = "stored in the model, chosen on photos held out of its training"
+    source = "stored with the model"
     if missing := [name for name in spec.classes if name not in spec.thresholds]:
         validation = dataset.splits["val"]
         on_validation = found if split == "val" else detect_all(detector, validation, classes)
         chosen = choose_thresholds(validation, on_validation, classes)
         thresholds |= {name: chosen[name] for name in missing}
         own = ", ".join(name for name in spec.classes if name not in missing)
-        source = "chosen for the best F1 on the val split" + (f" (but stored in the model for {own})" if own else "")
+        source = "chosen for the best F1 on the val split" if validation else "at the default, for want of a val split"
+        source += f" (but stored with the model for {own})" if own else ""
 
     notes = []
     if split != "test":

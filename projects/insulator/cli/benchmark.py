@@ -1,0 +1,48 @@
+"""insulator benchmark"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from insulator.cli.options import add_override_options, overrides_from
+from insulator.core.errors import InsulatorError
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("tables", nargs="+", metavar="TABLE", help="a table file, or a packaged one such as headline or ml_yolov5_3")
+    add_override_options(parser)
+    add("--epochs", type=int, metavar="N", help="train every row for this long")
+    add("--seeds", type=int, default=1, metavar="N", help="train each row this many times")
+    add("--rows", nargs="+", default=[], metavar="ROW", help="train only these rows, by their names or their configs'")
+    add("--jobs", type=int, default=1, metavar="N", help="runs at a time on each GPU")
+    stages = parser.add_mutually_exclusive_group()
+    stages.add_argument("--no-train", action="store_true", help="use only the results that exist")
+    stages.add_argument("--no-report", action="store_true", help="train and test, but write no timing or table")
+    add("--time-on", choices=("cpu", "cuda"), help="where to measure latency (default: the GPU, if there is one)")
+    add("--work-dir", type=Path, default=Path("work_dirs", "benchmark"), metavar="DIR", help="default: %(default)s")
+    add("--results", type=Path, metavar="DIR", help="for each run's small result file (default: in the work folder)")
+    add("--out", type=Path, metavar="DIR", help="for the tables and figures (default: in the work folder)")
+
+
+def run(args: Namespace) -> None:
+    from insulator.engine.benchmark.command import Options, run_benchmark
+
+    for name in ("seeds", "jobs"):
+        if getattr(args, name) < 1:
+            raise InsulatorError(f"--{name} must be at least 1")
+    if args.no_report and not args.data:
+        raise InsulatorError("--no-report leaves only training to do, and that needs --data")
+    options = Options(
+        overrides=overrides_from(args),
+        seeds=args.seeds,
+        rows=args.rows,
+        jobs=args.jobs,
+        train=not args.no_train,
+        report=not args.no_report,
+        time_on=args.time_on,
+        work_dir=args.work_dir,
+        results=args.results,
+        out=args.out,
+    )
+    if failures := run_benchmark(args.tables, options):
+        raise InsulatorError("; ".join(f"row {name} failed: {cause}" for name, cause in failures.items()))

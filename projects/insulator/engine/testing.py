@@ -1,0 +1,137 @@
+"""Scoring a checkpoint or an export on a split, through the same detector that inspection runs."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mmengine import Config
+from torch import nn
+
+from insulator.core.detector import Detector
+from insulator.core.errors import InsulatorError
+from insulator.core.exported import SHIPPED_PRESETS, SUFFIXES, load_exported
+from insulator.core.files import replacing
+from insulator.engine.data import dataset_of, source_of
+from insulator.engine.hardware import hardware
+from insulator.engine.trained import build_model, load_trained
+from insulator.evaluation.console import print_report
+from insulator.evaluation.outputs import PICTURE_SUFFIX, keep_out_of_dataset, write_found, write_pictures
+from insulator.evaluation.pictures import spread
+from insulator.evaluation.plots import plot_confusion, plot_precision_recall
+from insulator.evaluation.scoring import score_split, split_to_score
+from insulator.evaluation.timing import network_ms, photo_ms
+from insulator.models.size import measure
+
+FORMAT_VERSION = 1
+_EXAMPLES = 16  # pictures, unless all are asked for
+
+
+class _Model(NamedTuple):
+    path: Path
+    detector: Detector
+    module: nn.Module  # for counting parameters and FLOPs
+    weights_mb: float
+    runtime: str
+    hardware: str
+
+
+def run_test(
+    config: Config,
+    checkpoint: str | Path,
+    *,
+    split: str | None = None,
+    size: int | None = None,
+    preset: str = "default",
+    out: Path | None = None,
+    show_dir: Path | None = None,
+    work_dir: Path | None = None,
+) -> dict[str, Any]:
+    """Print the results, write them with their plots and pictures, and return what metrics.json holds.
+
+    `size` replaces an export's own. A checkpoint takes its size from the config.
+    """
+    model = _load(config, checkpoint, preset, size)
+    dataset = dataset_of(config)
+    roots = [Path(root) for root in source_of(config).roots]
+    chosen = split_to_score(dataset, split)
+    work_dir = work_dir or _default_work_dir(model, preset, roots, chosen)
+    keep_out_of_dataset(roots, work_dir=work_dir, out=out, show_dir=show_dir)
+    if out and (out.is_dir() or out.suffix.lower() != ".json"):
+        raise InsulatorError(f"--out {out}: give the name of a .json file")
+    work_dir.mkdir(parents=True, exist_ok=True)
+
+    scored, thresholds_from, notes = score_split(model.detector, dataset, chosen)
+    if out:
+        write_found(scored, out)
+    spec = model.detector.spec
+    whole_ms = photo_ms(model.detector, scored.records, min(scored.thresholds[name] for name in spec.classes))
+    report = {
+        "version": FORMAT_VERSION,
+        "model": str(model.path),
+        "data": [str(root) for root in roots],
+        "split": chosen,
+        "size": spec.size,
+        "leaky": dataset.leaky,
+        "thresholds_from": thresholds_from,
+        **scored.summary(),
+        "cost": {
+            **measure(model.module, spec.size)._asdict(),
+            "weights_mb": model.weights_mb,
+            "network_ms": network_ms(model.detector.network, spec.size),
+            "photo_ms": whole_ms,
+            "fps": 1000 / whole_ms,
+            "runtime": model.runtime,
+            "hardware": model.hardware,
+        },
+        "notes": [*dataset.notes, *notes],
+    }
+    with replacing(work_dir / "metrics.json") as stream:
+        stream.write(json.dumps(report, indent=2).encode())
+    print_report(report)
+
+    name = Path(config.filename or model.path).stem + (" (leaky split)" if dataset.leaky else "")
+    plot_precision_recall({name: scored}, work_dir / "pr_curves.png")
+    plot_confusion({name: scored}, work_dir / "confusion.png")
+    for stale in (work_dir / "pictures").rglob(f"*{PICTURE_SUFFIX}"):
+        stale.unlink()
+    pictures, photos = show_dir or work_dir / "pictures", len(scored.records)
+    write_pictures(scored, spread(photos, photos if show_dir else _EXAMPLES), pictures)
+    print(f"\nmetrics.json and plots: {work_dir}\npictures (labels in white): {pictures}")
+    return report
+
+
+def weights_mb(model: nn.Module) -> float:
+    """The weights alone, so that the figure is the same for a checkpoint that also holds an optimiser."""
+    return sum(tensor.nbytes for tensor in model.state_dict().values()) / 1e6
+
+
+def _load(config: Config, checkpoint: str | Path, preset: str, size: int | None) -> _Model:
+    if str(checkpoint) not in SHIPPED_PRESETS and Path(checkpoint).suffix.lower() not in SUFFIXES:
+        trained = load_trained(config, checkpoint)
+        device = next(trained.model.parameters()).device.type
+        return _Model(
+            trained.path,
+            trained.detector(preset),
+            trained.model,
+            weights_mb(trained.model),
+            "PyTorch",
+            hardware(device),
+        )
+    export = load_exported(checkpoint, preset)
+    if size and size != export.spec.size and export.spec.square:
+        raise InsulatorError(f"{export.path} was exported for {export.spec.size} px only, not for --size {size}")
+    return _Model(
+        export.path,
+        Detector(export.network, replace(export.spec, size=size or export.spec.size)),
+        build_model(config, len(export.spec.classes)),
+        sum(file.stat().st_size for file in export.files) / 1e6,
+        export.runtime,
+        hardware("cuda" if export.runtime.endswith("gpu") else "cpu"),
+    )
+
+
+def _default_work_dir(model: _Model, preset: str, roots: list[Path], split: str) -> Path:
+    data = "+".join(root.resolve().name for root in roots)
+    parts = [model.path.resolve().parent.name, model.path.name, preset, data, split, str(model.detector.spec.size)]
+    return Path("work_dirs", "test", "-".join(part for part in parts if part != "default"))

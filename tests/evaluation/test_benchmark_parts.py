@@ -1,0 +1,119 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from mmengine import Config
+
+from insulator.core.errors import InsulatorError
+from insulator.engine.benchmark.identity import settings
+from insulator.engine.benchmark.outcome import Outcome, tabulate
+from insulator.engine.benchmark.plan import Run
+from insulator.engine.benchmark.result import Result
+from insulator.engine.benchmark.scheduler import devices, missing
+from insulator.engine.benchmark.sections import sections
+from insulator.engine.benchmark.table import Row, Table, load_table, packaged_tables
+from insulator.engine.config import CONFIGS, load_config, teacher_config
+from insulator.evaluation.scored import Scored
+
+
+def planned(key, folder=Path(), teacher=None):
+    config = Config(dict(image_size=64, seed=0))
+    return Run(key, config, None, "data", folder / key, folder / f"{key}.npz", teacher)
+
+
+@pytest.fixture
+def outcome(photos):
+    """A row that, with each of its seeds, finds the one box of so many of 100 photos."""
+
+    def make(name, *counts, epochs=1, leaky=False):
+        facts = dict.fromkeys(("schedule", "pretraining", "hardware", "commit", "split", "thresholds_from"), "")
+        facts |= {"leaky": leaky, "notes": [], "history": [{}] * epochs}
+        results = {}
+        for seed, count in enumerate(counts):
+            pair = photos(*[([(0, 0, 0)], [(0, 0, 0, 0.9)] * (index < count)) for index in range(100)])
+            scored = Scored(*pair, ("a",), {"a": 0.5})
+            results[planned(f"{count}{seed}")] = Result(scored, facts)
+        return Outcome(Row(name, Path("x.py"), "base", {}, ""), results=results)
+
+    return make
+
+
+def test_a_gain_is_paired_so_it_shows_where_the_rows_own_intervals_overlap(outcome):
+    base, slight, clear, worse = tabulate([outcome("base", 50), outcome("a", 51), outcome("b", 58), outcome("c", 42)])
+    assert [row["Verdict"] for row in (slight, clear, worse)] == ["within noise", "better", "worse"]
+    assert clear["Gain"] == pytest.approx(800 / 101)
+    assert clear["mAP50 low"] < base["mAP50 high"]
+
+
+def test_seeds_that_disagree_make_the_same_gain_noise(outcome):
+    _, row = tabulate([outcome("base", 50, 50, 50), outcome("a", 43, 58, 73)])
+    assert (row["Gain"], row["SD over seeds"]) == pytest.approx((800 / 101, 1500 / 101), abs=0.5)
+    assert row["Verdict"] == "within noise"
+
+
+def test_no_gain_is_given_across_schedules(outcome):
+    _, row = tabulate([outcome("base", 50), outcome("a", 90, epochs=2)])
+    assert (row["Verdict"], "Gain" in row) == ("not comparable", False)
+
+
+def test_leaky_rows_are_marked_and_the_papers_figure_stands_beside_ours(outcome):
+    rows = [outcome("base", 50, leaky=True), outcome("a")]
+    rows[1].row = replace(rows[1].row, paper={"mAP50 (SFID)": 89.65})
+    accuracy = sections(Table("t", "T", (), ("mAP50 (SFID)",), ""), rows, tabulate(rows), "data")[0]
+    assert [row[:3] for row in accuracy.rows()][::2] == [
+        ["Row", "mAP50", "Paper: mAP50 (SFID)"],
+        ("a", "not run", "89.65"),
+    ]
+    assert accuracy.columns["Row"][0] == "base (leaky)"
+
+
+def test_a_teacher_is_trained_again_only_if_a_student_needs_its_missing_weights(tmp_path):
+    teacher = planned("a", tmp_path)
+    student = planned("b", tmp_path, teacher=teacher)
+    teacher.result.touch()
+    assert missing([student, teacher]) == [teacher, student]
+    student.result.touch()
+    assert missing([student, teacher]) == []
+
+
+def test_each_visible_gpu_is_a_device(monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
+    assert devices() == [{"CUDA_VISIBLE_DEVICES": "5"}, {"CUDA_VISIBLE_DEVICES": "3"}]
+
+
+def test_weights_count_by_content(tmp_path):
+    for name, content in {"a.pth": "one", "b.pth": "one", "c.pth": "two"}.items():
+        (tmp_path / name).write_text(content)
+    a, b, c = (settings(Config(dict(model=dict(weights=str(path))))) for path in sorted(tmp_path.iterdir()))
+    assert a == b != c
+
+
+def test_the_packaged_tables_hold_every_ablation_and_baseline_on_one_schedule():
+    configs = {row.config for name in packaged_tables() if name != "headline" for row in load_table(name).rows}
+    assert configs == {CONFIGS / "yolov5s.py", *CONFIGS.glob("ablations/*.py"), *CONFIGS.glob("baselines/*.py")}
+    assert len({(config.epochs, config.image_size) for config in map(load_config, configs)}) == 1
+
+
+def test_ml_yolov5_learns_from_the_m_yolov5m_row():
+    teacher = teacher_config(load_config("ablations/ml_yolov5"))
+    assert settings(teacher) == settings(load_config("ablations/m_yolov5m"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rows = [", "SyntaxError"),
+        ("title = 'x'", "`rows` is missing"),
+        ("rows = 'yolov5s.py'", "must be a list"),
+        ("rows = ['yolov5s', 'nothing']", "row 2: no config nothing.py"),
+        ("rows = ['yolov5s', 'yolov5s.py']", "two rows are named 'yolov5s'"),
+        ("rows = [dict(config='yolov5s', nmae='x')]", "unknown key `nmae`"),
+        ("rows = [dict(config='yolov5s', versus='x')]", "not the name of a row above"),
+        ("rows = [dict(config='yolov5s', paper=[1.0])]", "each of the 0 `paper_columns`"),
+    ],
+)
+def test_a_wrong_table_is_named_with_its_fault(tmp_path, text, message):
+    (tmp_path / "wrong.py").write_text(text)
+    with pytest.raises(InsulatorError, match=rf"wrong\.py.*{message}"):
+        load_table(tmp_path / "wrong.py")
