@@ -2,4 +2,6 @@
 
 _base_ = "m_yolov5s.py"
 
-distillation = dict(teacher=dict(backbone=dict(deepen_factor=0.67, widen_factor=0.75), neck=dict(deepen_factor=0.67)))
+distillation = dict(
+    checkpoint=None, teacher=dict(backbone=dict(deepen_factor=0.67, widen_factor=0.75), neck=dict(deepen_factor=0.67))
+)

@@ -35,11 +35,12 @@ def test_ssd_predicts():
     assert found.bboxes.tolist() == [[8, 8, 24, 24]]
 
 
-@pytest.mark.parametrize(("meta", "box"), [({}, [4, 0, 12, 8]), ({"border": (1, 0, 2, 0)}, [2, -1, 10, 7])])
-def test_centernet_predicts_from_channels_last_maps_with_or_without_a_border(meta, box):
+def test_centernet_predicts_from_channels_last_maps():
     head = CenterNetHead(4, 4, 2, test_cfg=ConfigDict(topk=1, local_maximum_kernel=3))
     heatmap = torch.zeros(1, 2, 4, 4).contiguous(memory_format=torch.channels_last)
     heatmap[0, 0, 1, 2] = 0.9
     sizes, offsets = torch.full((1, 2, 4, 4), 2.0), torch.zeros(1, 2, 4, 4)
-    (found,) = head.predict_by_feat([heatmap], [sizes], [offsets], [meta | dict(batch_input_shape=(16, 16))])
-    assert found.bboxes.tolist() == [box]
+    (found,) = head.predict_by_feat(
+        [heatmap], [sizes], [offsets], [dict(border=(0, 16, 0, 16), batch_input_shape=(16, 16))]
+    )
+    assert found.bboxes.tolist() == [[4, 0, 12, 8]]

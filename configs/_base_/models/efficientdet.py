@@ -3,7 +3,7 @@
 _base_ = "retinanet.py"
 
 model = dict(
-    backbone=dict(_delete_=True, type="mmyolo.TimmBackbone", name="efficientnet_b1"),
+    backbone=dict(_delete_=True, type="mmyolo.TimmBackbone", name="efficientnet_b1", strides=(8, 16, 32)),
     neck=dict(_delete_=True, type="mmyolo.EfficientDetBiFPN", out_channels=88, repeats=4),
     bbox_head=dict(
         type="RetinaSepBNHead",

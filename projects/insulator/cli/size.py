@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     from insulator.models.size import measure
 
     classes = len(dataset_of(config).classes) if args.data else args.classes or _CLASSES
-    side = config.image_size if args.size or "image_size" in (args.cfg_options or {}) else _SIZE
+    side = config.image_size if config.size_from_flag else _SIZE
     size = measure(build_model(config, classes), side)
     if args.json:
         print(json.dumps(size._asdict()))

@@ -18,10 +18,10 @@ def install() -> None:
 
     predict = CenterNetHead._predict_by_feat_single
 
-    def predict_any_input(self: Any, heatmap: Tensor, sizes: Tensor, offsets: Tensor, meta: dict, **kwargs: Any) -> Any:
-        """Only CenterNet's own cropping step records a `border`, and decoding cannot view a channels-last map."""
-        return predict(self, heatmap.contiguous(), sizes, offsets, {"border": (0, 0, 0, 0)} | meta, **kwargs)
+    def predict_channels_last(self: Any, heatmap: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """Decoding takes a flat view of the heatmap, which a channels-last one does not allow."""
+        return predict(self, heatmap.contiguous(), *args, **kwargs)
 
     focal_loss.sigmoid_focal_loss = sigmoid_focal_loss
-    CenterNetHead._predict_by_feat_single = predict_any_input
+    CenterNetHead._predict_by_feat_single = predict_channels_last
     SSDHead.loss_cls = None  # read when predicting, and never set

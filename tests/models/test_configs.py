@@ -1,0 +1,67 @@
+"""Every row of the papers' tables trains and predicts, and is the network that its name says."""
+
+import json
+import math
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from insulator.datasets.synthetic import write_scenes
+from insulator.engine.config import CONFIGS, load_config
+from insulator.engine.resolve_model import resolve_model
+from insulator.engine.trained import load_trained
+from insulator.engine.training import train
+
+ROWS = sorted([*CONFIGS.glob("ablations/*.py"), *CONFIGS.glob("baselines/*.py"), CONFIGS / "yolov5s.py"])
+SIZE = 64
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    return write_scenes(tmp_path_factory.mktemp("scenes"), counts={"train": 2, "val": 1}, size=(128, 96))
+
+
+@pytest.mark.parametrize("path", ROWS, ids=lambda path: path.stem)
+def test_a_row_trains_and_predicts_without_a_download(path, scenes, tmp_path):
+    config = load_config(path, dict(data_root=str(scenes), image_size=SIZE, epochs=1, batch_size=2))
+    assert "checkpoint" not in repr(config.model)
+    work_dir = train(config, tmp_path / "run")
+    (epoch,) = map(json.loads, (work_dir / "history.jsonl").read_text().splitlines())
+    assert 0 < epoch["loss"] < math.inf
+    trained = load_trained(config, work_dir / "last.pth")
+    shutil.rmtree(work_dir)  # together, the checkpoints would take gigabytes
+    assert all(torch.isfinite(weight).all() for weight in trained.model.parameters())
+    boxes, scores = trained.detector().network(
+        np.random.default_rng(0).integers(256, size=(1, SIZE, SIZE, 3), dtype="u1")
+    )
+    assert boxes.shape[1] > 0
+    assert scores.shape == (*boxes.shape[:2], 2)
+    assert np.isfinite(boxes).all()
+    assert 0 < scores.max() <= 1
+
+
+def resolved(name, changes=None):
+    config = load_config(CONFIGS / f"{name}.py")
+    config.merge_from_dict(dict(model=changes or {}))
+    return resolve_model(config.model, num_classes=2, image_size=640)
+
+
+@pytest.mark.parametrize(
+    ("row", "paper"), [("insulator_yolo", "insulator_yolo_sfid"), ("ml_yolov5", "ml_yolov5_cplid")]
+)
+def test_the_last_rows_are_the_papers_models(row, paper):
+    row, paper = load_config(CONFIGS / f"ablations/{row}.py"), load_config(CONFIGS / f"{paper}.py")
+    for key in ("model", "inference", "distillation"):
+        assert row.get(key) == paper.get(key)
+
+
+def test_the_teacher_is_its_row():
+    teacher = load_config(CONFIGS / "ablations/ml_yolov5.py").distillation.teacher
+    assert resolved("ablations/m_yolov5s", teacher) == resolved("ablations/m_yolov5m")
+
+
+def test_table_4_builds_up_to_insulator_yolo():
+    built_up, whole = resolved("ablations/ghostnetv2_se_cbam_bifpn"), resolved("ablations/insulator_yolo")
+    assert [key for key in whole if whole[key] != built_up[key]] == ["bbox_head"]
