@@ -107,13 +107,14 @@ def test_results_alone_rebuild_the_table_and_nothing_is_trained_again(done, else
 
 
 @pytest.mark.parametrize("change", ["label", "photo", "config"])
-def test_a_change_ends_the_reuse(elsewhere, change):
+def test_a_change_ends_the_reuse(elsewhere, change, capsys):
     if change == "label":
         next(elsewhere.data.glob("labels/train/*")).write_text("0 0.5 0.5 0.2 0.2\n")
     if change == "photo":
         Image.new("RGB", (96, 72)).save(next(elsewhere.data.glob("images/test/*")))
     options = ["--cfg-options", "optimizer.lr=0.0005"] if change == "config" else []
     assert elsewhere.rebuild("--no-train", *options)["tiny"]["Status"] == "not run"
+    assert ("optimizer.lr was 0.01 and is 0.0005" in capsys.readouterr().out) == (change == "config")
 
 
 def test_a_newer_or_damaged_result_is_refused(elsewhere, capsys):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from insulator.cli.options import add_config_options, config_from
+from insulator.cli.options import add_config_options, config_from, overrides_from
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,14 +19,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    config = config_from(args)
     from insulator.engine.testing import run_test
 
     run_test(
-        config,
+        config_from(args),
         args.checkpoint,
         split=args.split,
-        size=args.size,
+        overrides=overrides_from(args),
         preset=args.preset,
         out=args.out,
         show_dir=args.show_dir,

@@ -1,6 +1,7 @@
 """Scoring a checkpoint or an export on a split, through the same detector that inspection runs."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ def run_test(
     checkpoint: str | Path,
     *,
     split: str | None = None,
-    size: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
     preset: str = "default",
     out: Path | None = None,
     show_dir: Path | None = None,
@@ -49,9 +50,9 @@ def run_test(
 ) -> dict[str, Any]:
     """Print the results, write them with their plots and pictures, and return what metrics.json holds.
 
-    `size` replaces an export's own. A checkpoint takes its size from the config.
+    `overrides` are those already made to `config`. An export has settings of its own, and takes only "image_size".
     """
-    model = _load(config, checkpoint, preset, size)
+    model = _load(config, checkpoint, preset, overrides or {})
     dataset = dataset_of(config)
     roots = [Path(root) for root in source_of(config).roots]
     chosen = split_to_score(dataset, split)
@@ -106,7 +107,7 @@ def weights_mb(model: nn.Module) -> float:
     return sum(tensor.nbytes for tensor in model.state_dict().values()) / 1e6
 
 
-def _load(config: Config, checkpoint: str | Path, preset: str, size: int | None) -> _Model:
+def _load(config: Config, checkpoint: str | Path, preset: str, overrides: Mapping[str, Any]) -> _Model:
     if str(checkpoint) not in SHIPPED_PRESETS and Path(checkpoint).suffix.lower() not in SUFFIXES:
         trained = load_trained(config, checkpoint)
         device = next(trained.model.parameters()).device.type
@@ -118,7 +119,9 @@ def _load(config: Config, checkpoint: str | Path, preset: str, size: int | None)
             "PyTorch",
             hardware(device),
         )
-    export = load_exported(checkpoint, preset)
+    export, size = load_exported(checkpoint, preset), overrides.get("image_size")
+    if unused := [key for key in overrides if key.partition(".")[0] in ("inference", "presets")]:
+        raise InsulatorError(f"{unused[0]} would do nothing: an export carries its own, so export it again with that")
     if size and size != export.spec.size and export.spec.square:
         raise InsulatorError(f"{export.path} was exported for {export.spec.size} px only, not for --size {size}")
     return _Model(

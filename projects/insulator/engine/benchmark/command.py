@@ -1,7 +1,7 @@
 """The whole of `insulator benchmark`: plan, train what is missing, time, and write."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from insulator.core.errors import InsulatorError
 from insulator.datasets.source import Source
 from insulator.engine.benchmark.cost import cost_of, timing_device
 from insulator.engine.benchmark.figures import draw_figures
+from insulator.engine.benchmark.near_miss import near_miss
 from insulator.engine.benchmark.outcome import Outcome, tabulate
 from insulator.engine.benchmark.plan import Planner
 from insulator.engine.benchmark.result import load_result
@@ -52,8 +53,12 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
     chosen = _choose(outcomes, options.rows)
     _plan(outcomes, options)
 
-    wanted = missing(run for outcome in chosen for run in outcome.runs) if options.train else []
-    failures = execute(wanted, options.jobs) if wanted else {}
+    wanted = missing(run for outcome in chosen for run in outcome.runs)
+    for run in [run for run in wanted if not run.result.exists()]:
+        with suppress(InsulatorError):  # an unreadable file that no row uses
+            if reason := near_miss(run):
+                print(f"note: {reason}")
+    failures = execute(wanted, options.jobs) if wanted and options.train else {}
     for outcome in outcomes:
         outcome.failure = next((failures[run] for run in outcome.runs if run in failures), outcome.failure)
         with _surviving(outcome):

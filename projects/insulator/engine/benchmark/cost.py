@@ -29,7 +29,7 @@ def timing_device(asked: str | None) -> str:
 
 
 def cost_of(config: Config, device: str, cache: Path) -> dict[str, Any]:
-    threads = f", {torch.get_num_threads()} threads" if device == "cpu" else ""
+    threads = f" ({torch.get_num_threads()} in use)" if device == "cpu" else ""
     machine = f"PyTorch {torch.__version__} on {hardware(device)}{threads}"
     path = cache / f"{digest([_FORMAT_VERSION, settings(config)['model'], config.image_size, machine])}.json"
     if not path.exists():

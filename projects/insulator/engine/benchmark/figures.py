@@ -44,5 +44,5 @@ def _plot_tradeoffs(rows: dict[str, Figures], path: Path) -> None:
                     axes.vlines(row[cost], row.get("mAP50 low", 0), row.get("mAP50 high", 0), colour, alpha=0.5)
                     points[name] = axes.scatter(row[cost], row["mAP50"], color=colour, marker="os^D"[index // 10 % 4])
             axes.set(xlabel=label, ylabel="mAP50 (%), with its 95% interval")
-            axes.set_xlim(left=0)
+            axes.set_xlim(0, 1.05 * axes.get_xlim()[1])
         axes.figure.legend(points.values(), points, loc="outside right upper")

@@ -35,7 +35,8 @@ class Outcome:
         """The mean over seeds, on draws of the photos and of the seeds."""
         by_seed = np.array([result.scored.resampled[metric] for result in self.results.values()])
         rng = np.random.default_rng([int(run.key, 16) for run in self.results])  # unlike photos, seeds are not paired
-        drawn = rng.integers(len(by_seed), size=(len(by_seed), RESAMPLES))
+        draws = max(1, len(by_seed) - 1)  # n draws from n seeds would understate their variance by (n - 1) / n
+        drawn = rng.integers(len(by_seed), size=(draws, RESAMPLES))
         return np.take_along_axis(by_seed, drawn, axis=0).mean(axis=0)
 
     def terms(self) -> set[tuple[str, int, int]]:

@@ -1,7 +1,9 @@
 """A run's result as one small file, from which tables and figures are rebuilt without its checkpoint."""
 
 import json
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -47,18 +49,27 @@ def save_result(result: Result, path: Path) -> None:
 
 
 def load_result(path: Path, dataset: Dataset) -> Result:
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            facts = json.loads(stored["facts"].item())
-            if facts["version"] > FORMAT_VERSION:
-                raise InsulatorError(f"{path}: result format {facts['version']} needs a newer version of Insulator")
-            found = _divide(Detections(stored["boxes"], stored["scores"], stored["labels"]), stored["counts"])
-    except (BadZipFile, EOFError, KeyError, ValueError) as error:
-        raise InsulatorError(f"{path}: damaged; delete it, and its row is tested again") from error
+    facts = read_facts(path)
+    with _opened(path) as stored:
+        joined, counts = Detections(stored["boxes"], stored["scores"], stored["labels"]), stored["counts"]
+    found = [joined[end - count : end] for count, end in zip(counts, counts.cumsum(), strict=True)]
     classes, unlabelled = tuple(facts["classes"]), tuple(facts["unlabelled"])
     records = dataset.splits[facts["split"]]
     return Result(Scored(records, found, classes, facts["thresholds"], unlabelled, facts["string_class"]), facts)
 
 
-def _divide(joined: Detections, counts: Sequence[int]) -> list[Detections]:
-    return [joined[end - count : end] for count, end in zip(counts, np.cumsum(counts), strict=True)]
+def read_facts(path: Path) -> dict[str, Any]:
+    with _opened(path) as stored:
+        facts = json.loads(stored["facts"].item())
+        if facts["version"] > FORMAT_VERSION:
+            raise InsulatorError(f"{path}: result format {facts['version']} needs a newer version of Insulator")
+    return facts
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    try:
+        with path.open("rb") as stream:
+            yield np.load(stream, allow_pickle=False)
+    except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
+        raise InsulatorError(f"{path}: damaged; delete it, and its row is tested again") from error

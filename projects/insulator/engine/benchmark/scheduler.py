@@ -30,7 +30,10 @@ class _Slot:
 
     def prepare(self) -> subprocess.Popen:
         if self._waiting is None:
-            self._waiting = subprocess.Popen(_WORKER, stdin=subprocess.PIPE, env=self._environment)
+            # In a session of its own it misses Ctrl-C, and prints no traceback. It ends when its pipe closes.
+            self._waiting = subprocess.Popen(
+                _WORKER, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
+            )
         return self._waiting
 
     def start(self, run: Run, commit: str) -> None:
