@@ -44,7 +44,7 @@ def overfit(config: str, folder: Path, args: argparse.Namespace) -> bool:
     command = [sys.executable, "-m", "insulator", "train", config, "--data", folder / "data", "--work-dir", work_dir]
     command += ["--size", args.size, "--epochs", epochs, "--cfg-options", f"batch_size={args.photos}"]
     command += ["data.keep_split=True", f"val_interval={epochs}"]
-    command += [f"augment.{key}={value}" for key, value in NO_AUGMENTATION.items()]
+    command += [f"augment.{key}={value}" for key, value in NO_AUGMENTATION.items()] + args.cfg_options
     start = time.perf_counter()
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
@@ -52,8 +52,9 @@ def overfit(config: str, folder: Path, args: argparse.Namespace) -> bool:
         return False
     first, *_, last = map(json.loads, (work_dir / "history.jsonl").read_text().splitlines())
     shutil.rmtree(work_dir)
-    figures = f"{first['loss']:.3g} | {last['loss']:.3g} | {last['mAP50']:.1f} | {time.perf_counter() - start:.0f}"
-    print(f"| `{config}` | {figures} |", flush=True)
+    by_class = ", ".join(f"{key[5:]} {value:.0f}" for key, value in last.items() if key.startswith("AP50 "))
+    figures = f"{first['loss']:.3g} | {last['loss']:.3g} | {last['mAP50']:.1f} | {by_class}"
+    print(f"| `{config}` | {figures} | {time.perf_counter() - start:.0f} |", flush=True)
     return last["mAP50"] >= args.goal
 
 
@@ -62,14 +63,15 @@ def main() -> int:
     parser.add_argument("configs", nargs="*", default=FAMILIES, metavar="CONFIG")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--photos", type=int, default=4)
-    parser.add_argument("--size", type=int, default=320)
-    parser.add_argument("--steps", type=int, default=400)
+    parser.add_argument("--size", type=int, default=384)
+    parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--goal", type=float, default=90, help="mAP50")
     parser.add_argument("--jobs", type=int, default=1, help="configs that train at once")
+    parser.add_argument("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE", help="for every config")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(args.jobs) as pool:
         write_handful(args.data, Path(name, "data"), args.photos)
-        print("| Config | First loss | Last loss | mAP50 | Seconds |\n|---|---|---|---|---|", flush=True)
+        print("| Config | First loss | Last loss | mAP50 | AP50 | Seconds |\n" + "|---" * 6 + "|", flush=True)
         return 0 if all(list(pool.map(lambda config: overfit(config, Path(name), args), args.configs))) else 1
 
 

@@ -6,3 +6,5 @@ _base_ = [
     "../_base_/schedules/yolov5.py",
     "../_base_/models/yolov8s.py",
 ]
+
+schedule = dict(clip_norm=10.0)  # as in its own recipe
