@@ -59,6 +59,7 @@ def test_verdicts_add_up_can_be_taken_back_and_survive_another_run(flight, model
     review(flight.folder, save(flight, {("101MEDIA/B.JPG", "flashover"): None}))
     again = inspect(card, flight.folder, model=model, score=0.3)
     assert sorted(each.verdict for each in again.findings if each.verdict) == ["confirmed", "rejected"]
+    assert "did not make: 1 verdict" in inspect(card, flight.folder, model=model, score=0.7).summary()
     assert [path.name for path in flight.folder.glob("reviewed/images/train/*")] == ["100MEDIA_B.JPG"]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from insulator.core.errors import InsulatorError
 
@@ -78,8 +78,9 @@ class Photo:
             self._decoded[1] = source
             return
         with opened(source) as image:
-            self._orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-            turned = self._orientation in (5, 6, 7, 8) and image.format != "TIFF"  # a TIFF's size comes upright
+            # Pillow turns a TIFF upright by itself.
+            self._orientation = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
+            turned = self._orientation in (5, 6, 7, 8)
             self.width, self.height = image.size[::-1] if turned else image.size
             self._plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
             if image.format in ("JPEG", "MPO"):
@@ -123,8 +124,7 @@ class Photo:
                     if any(sign in str(error).lower() for sign in _DAMAGE):
                         raise UnreadablePhotoError(self._source, f"truncated or damaged ({error})") from error
             image.draft("RGB", (width, height))
-            ImageOps.exif_transpose(image, in_place=True)
-            return _rgb(image)
+            return _upright(_rgb(image), self._orientation)
 
 
 def _reduction(at_most: float) -> int:

@@ -46,10 +46,11 @@ class Flight:
         self._closest: float | None = None
         if towers:
             self._assign(everything, TowerIndex(towers))
+        self._verdicts = journal.recall("verdicts")
         self.findings = collect_findings(
             self.shots,
             self._tower_of,
-            journal.recall("verdicts"),
+            self._verdicts,
             string_class=settings.string_class,
             severity=settings.severity,
         )
@@ -90,6 +91,8 @@ class Flight:
         notes, reach = [], self.settings.tower_distance
         if self.settings.string_class not in self.settings.thresholds:
             notes.append(f"The model has no class {self.settings.string_class!r}, so no photo counts as inspected.")
+        if unused := sum(map(bool, self._verdicts.values())) - sum(bool(each.verdict) for each in self.findings):
+            notes.append(f"Kept but not applied, for findings that this run did not make: {_count(unused, 'verdict')}.")
         if not self.towers:
             return notes
         if unplaced := sum(shot.capture.position is None for shot in self.shots):

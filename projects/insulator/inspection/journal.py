@@ -62,7 +62,7 @@ class Journal:
             database.executemany("DELETE FROM files WHERE name = ?", stale)
             database.executemany(
                 "INSERT INTO files VALUES (?1, ?2, ?3, ?4, ?5, 0) "
-                "ON CONFLICT (name) DO UPDATE SET path = ?2, pictures = iif(done, pictures, ?5)",
+                "ON CONFLICT (name) DO UPDATE SET path = ?2, pictures = CASE WHEN done THEN pictures ELSE ?5 END",
                 ((name, os.fsencode(path), _size(path), stamps[name], pictures) for name, path in sources.items()),
             )
         return {name for (name,) in self._database.execute("SELECT name FROM files WHERE done")}

@@ -15,6 +15,8 @@ from insulator.inspection.reports.labels import unique_stems, write_yolo_label
 from insulator.inspection.reports.rows import VerdictLookup
 from insulator.inspection.video import sample_frames
 
+_LONGEST_NAME = 80  # characters, of three bytes at most in most scripts, where file systems allow 255 bytes
+
 
 def reviewed_shots(flight: Flight) -> list[Shot]:
     """Those whose every defect has a verdict: an unjudged box can be taught neither as a defect nor as background."""
@@ -42,7 +44,8 @@ def write_dataset(flight: Flight, shots: Sequence[Shot], folder: Path) -> None:
     (folder / "data.yaml").write_text(yolo_yaml(list(flight.settings.thresholds), ["train"]), encoding="utf-8")
     verdict_of = VerdictLookup(flight)
     frames: dict[Path, dict[int, Path]] = defaultdict(dict)
-    for shot, stem in zip(shots, unique_stems(shot.name.replace("/", "_") for shot in shots), strict=True):
+    names = (shot.name.replace("/", "_")[-_LONGEST_NAME:].lstrip(".") for shot in shots)
+    for shot, stem in zip(shots, unique_stems(names), strict=True):
         write_yolo_label(labels / f"{stem}.txt", shot, flight, verdict_of)
         source = flight.path_of(shot)
         if shot.frame is None:

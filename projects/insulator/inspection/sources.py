@@ -10,7 +10,7 @@ from insulator.core.errors import InsulatorError
 from insulator.inspection.journal import JOURNAL
 from insulator.inspection.pictures import PICTURES
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv"})
+VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".mts", ".webm"})
 REVIEWED = "reviewed"
 # Photos that we cannot decode. They are reported as skipped unless the camera also wrote a JPEG of the same name.
 UNSUPPORTED_SUFFIXES = frozenset({".dng", ".heic", ".heif", ".arw", ".cr2", ".cr3", ".nef", ".iiq", ".rw2", ".raf"})
