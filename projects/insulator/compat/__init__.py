@@ -1,7 +1,10 @@
 """Every repair that OpenMMLab needs on current torch. Import this before mmdet or mmyolo."""
 
+import warnings
+
 from insulator.compat import detectors, ops, packages
 
 ops.install()
 packages.install()
 detectors.install()
+warnings.filterwarnings("ignore", "torch.meshgrid")  # mmdet's priors rely on the default indexing

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from insulator.core.boxes import Detections, area, nms
 from insulator.core.letterbox import View, whole_view
 from insulator.core.photo import Photo
+from insulator.core.second_pass import look_again
 from insulator.core.spec import ModelSpec
 
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -25,7 +27,14 @@ class Detector:
 
     def __call__(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Detections]:
         """For each photo, its detections with the best first."""
-        found = self._look([whole_view(photo, self.spec) for photo in photos], min_score)
+        views = [whole_view(photo, self.spec) for photo in photos]
+        if self.spec.second_pass and self.spec.string_class in self.spec.classes:
+            # Weak boxes vote too, so they are kept whatever `min_score` is, and it changes no score.
+            look = partial(self._look, min_score=min(min_score, SCORING_THRESHOLD))
+            found = [look_again(*pair, self.spec, look) for pair in zip(photos, look(views), strict=True)]
+            found = [each[each.scores >= min_score] for each in found]
+        else:
+            found = self._look(views, min_score)
         return [each[: self.spec.max_boxes] for each in found]
 
     def _look(self, views: Sequence[View], min_score: float) -> list[Detections]:

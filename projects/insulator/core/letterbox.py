@@ -1,6 +1,6 @@
 """From a part of a photo to a network's input, and from its boxes back to the photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,10 +15,22 @@ GREY = 114
 class View:
     pixels: np.ndarray  # (H, W, 3) RGB bytes: the region, centred in grey
     region: tuple[int, int, int, int]  # in the photo
-    content: tuple[int, int, int, int]  # where the region lies in `pixels`
+    content: tuple[int, int, int, int]  # where the region lies in `pixels`, before they were turned
+    orientation: int = 0  # as in `SecondPass.looks`
+
+    def turned(self, orientation: int) -> "View":
+        pixels = self.pixels[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
+        return replace(self, pixels=pixels.swapaxes(0, 1) if orientation & 4 else pixels, orientation=orientation)
 
     def to_photo(self, boxes: np.ndarray) -> np.ndarray:
-        region, content = np.float32(self.region).reshape(2, 2), np.float32(self.content).reshape(2, 2)
+        height, width = self.pixels.shape[:2]
+        if self.orientation & 4:
+            boxes, height, width = boxes[:, [1, 0, 3, 2]], width, height
+        if self.orientation & 1:
+            boxes = np.stack([width - boxes[:, 2], boxes[:, 1], width - boxes[:, 0], boxes[:, 3]], 1)
+        if self.orientation & 2:
+            boxes = np.stack([boxes[:, 0], height - boxes[:, 3], boxes[:, 2], height - boxes[:, 1]], 1)
+        region, content = (np.array(box, np.float32).reshape(2, 2) for box in (self.region, self.content))
         corners = (boxes.reshape(-1, 2, 2) - content[0]) * ((region[1] - region[0]) / (content[1] - content[0]))
         return np.clip(corners + region[0], region[0], region[1]).reshape(-1, 4)
 

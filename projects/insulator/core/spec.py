@@ -8,7 +8,18 @@ from insulator.core.enhance import Enhancement
 
 @dataclass(frozen=True)
 class SecondPass:
-    """Look again at each string, in the photo's own pixels."""
+    """Look again at each string, in the photo's own pixels. Lengths are in pixels of the network's input."""
+
+    string_score: float = 0.2  # a string with at least this score gets a second look
+    max_strings: int = 12
+    length: int = 448  # a string is scaled so that its box is this long,
+    thickness: int = 96  # or this thick if that is more, which is how a long string comes to need tiles
+    max_zoom: float = 2.0  # but the photo's own pixels are never enlarged by more than this
+    margin: int = 48
+    tile: int = 768
+    overlap: int = 160  # of tiles; more than any defect's size
+    # Each look is a gain on that scale and an orientation: 1 flips left to right, 2 flips top to bottom, 4 transposes.
+    looks: tuple[tuple[float, int], ...] = ((1.0, 0),)
 
 
 @dataclass(frozen=True)

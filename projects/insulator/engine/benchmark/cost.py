@@ -44,7 +44,7 @@ def _measure(config: Config, device: str) -> dict[str, float]:
     torch.manual_seed(0)
     model = build_model(config, CLASSES).eval()
     size = measure(model, config.image_size)
-    nn.Module.to(model.to(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    nn.Module.to(model.to(device), memory_format=torch.channels_last)
     latency = network_ms(as_network(model), config.image_size)
     return {
         "Parameters": size.parameters / 1e6,

@@ -29,12 +29,11 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
     metrics = [key for outcome in outcomes if outcome.results for key in outcome.first.scored.metrics]
     by_class = [key for key in dict.fromkeys([*metrics, *printed.values()]) if key.startswith("AP50 ")]
     others = [key for key in printed.values() if key not in (*_ACCURACY, *_COST, *by_class)]
-    paper = [table.paper_note] if table.paper_note else []
     laid_out = [
         Section(
             f"Accuracy on {data} (%)" if data else "Accuracy (%)",
             columns([*_ACCURACY, *others]),
-            _accuracy_notes(outcomes, figures) + paper,
+            _accuracy_notes(outcomes, figures),
         ),
         Section("Accuracy by class (%)", columns(by_class)),
         Section("Size and speed", columns(_COST), _cost_notes(outcomes)),
@@ -42,6 +41,9 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
             "Runs", columns(_RUN), [f"{each.row.name} failed: {each.failure}" for each in outcomes if each.failure]
         ),
     ]
+    for index, section in enumerate(laid_out):
+        if table.paper_note and any(heading.startswith("Paper: ") for heading in section.columns):
+            laid_out[index] = section._replace(notes=[*section.notes, table.paper_note])
     return [section for section in laid_out if len(section.columns) > 1]
 
 

@@ -1,11 +1,11 @@
 """A table file: the configs to compare, and what a paper printed for them."""
 
+import runpy
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
-
-from mmengine import Config
 
 from insulator.core.errors import InsulatorError
 from insulator.engine.config import CONFIGS
@@ -44,9 +44,10 @@ def load_table(table: str | Path) -> Table:
     if not path.is_file():
         raise InsulatorError(f"{table}: no such table; the packaged ones are {', '.join(packaged_tables())}")
     try:
-        values = Config.fromfile(path, lazy_import=False).to_dict()
+        values = runpy.run_path(str(path))
     except Exception as error:  # the file is Python, and may raise anything
         raise InsulatorError(f"{path}: {type(error).__name__}: {error}") from error
+    values = {key: value for key, value in values.items() if not (callable(value) or isinstance(value, ModuleType))}
     _check_keys(values, str(path), "rows", "title", "paper_columns", "paper_note")
     if not values["rows"] or not isinstance(values["rows"], list | tuple):
         raise InsulatorError(f"{path}: `rows` must be a list of configs")

@@ -52,9 +52,10 @@ def _end_with_parent() -> None:
 
 
 def main() -> int:
-    if not sys.stdin.buffer.peek():
+    try:
+        log, config, work_dir, result, facts = pickle.load(sys.stdin.buffer)  # from the parent's pipe
+    except EOFError:
         return 0  # there was no run left for it
-    log, config, work_dir, result, facts = pickle.load(sys.stdin.buffer)  # from the parent's pipe
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with log.open("ab") as stream:
         for descriptor in (1, 2):

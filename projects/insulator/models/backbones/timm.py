@@ -17,7 +17,7 @@ class TimmBackbone(BaseModule):
         self,
         *,
         name: str,
-        pretrained: bool | str = True,
+        pretrained: bool | str = False,
         strides: Sequence[int] = (4, 8, 16, 32),
         drop_path: float = 0.0,
         drop_last_block: bool = False,

@@ -66,6 +66,9 @@ class AnchorFreeHead(PaddedHead):
     def special_init(self) -> None:
         """There are no anchors to prepare."""
 
+    def class_layers(self) -> tuple[Sequence[nn.Module], int]:
+        return [branch[-1] for branch in self.head_module.classes], 0
+
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
         logits, boxes, points = decode(self, outputs)  # (B, N, C), (B, N, 4), (N, 2)
         target_scores, target_boxes = assign(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from mmyolo.models import YOLOv5Head
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 
@@ -42,3 +42,7 @@ class PaddedHead(YOLOv5Head):
 
     @abstractmethod
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]: ...
+
+    @abstractmethod
+    def class_layers(self) -> tuple[Sequence[nn.Module], int]:
+        """The layers with an output for each class, and how many other outputs come before those in each anchor."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from mmengine.dist import get_world_size
 from mmyolo.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
 from insulator.models.heads.padded import PaddedHead, PaddedTargets
 
@@ -58,6 +58,9 @@ class PaddedYOLOv5Head(PaddedHead):
             train_cfg=train_cfg,
             test_cfg=test_cfg,
         )
+
+    def class_layers(self) -> tuple[Sequence[nn.Module], int]:
+        return self.head_module.convs_pred, 5
 
     def level_logits(self, outputs: Sequence[Sequence[Tensor]]) -> list[LevelLogits]:
         def by_anchor(maps: Tensor) -> Tensor:

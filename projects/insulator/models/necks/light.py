@@ -6,7 +6,8 @@ from mmcv.cnn import ConvModule
 from mmyolo.models import SPPFBottleneck
 from mmyolo.registry import MODELS
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+
+from insulator.models.layers.conv import resize_like
 
 _NORM, _RELU = dict(type="BN"), dict(type="ReLU")
 
@@ -33,7 +34,7 @@ class LightNeck(nn.Module):
         levels = [conv(level) for conv, level in zip(self.lateral, maps[1:-1], strict=True)] + [self.context(maps[-1])]
         levels[0] = levels[0] + self.fold(maps[0])
         for index in reversed(range(len(self.top_down))):
-            levels[index] = self.top_down[index](levels[index] + interpolate(levels[index + 1], scale_factor=2.0))
+            levels[index] = self.top_down[index](levels[index] + resize_like(levels[index + 1], levels[index]))
         for index, (shrink, conv) in enumerate(zip(self.shrink, self.bottom_up, strict=True)):
             levels[index + 1] = conv(levels[index + 1] + shrink(levels[index]))
         return tuple(levels)

@@ -1,0 +1,26 @@
+"""insulator train"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from insulator.cli.options import add_config_options, config_from
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_config_options(parser)
+    parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument("--batch-size", type=int, metavar="N", help="for each process")
+    parser.add_argument("--load-from", metavar="CHECKPOINT", help="fine-tune from these weights")
+    parser.add_argument("--work-dir", type=Path, metavar="DIR", help="default: a new folder under work_dirs/")
+    parser.add_argument("--resume", action="store_true", help="go on from the run's last.pth")
+
+
+def run(args: Namespace) -> None:
+    config = config_from(args)
+    from mmengine.dist import is_main_process
+
+    from insulator.engine.training import train
+
+    work_dir = train(config, args.work_dir, resume=args.resume)
+    if is_main_process():
+        print(f"Weights: {work_dir / 'best.pth'}\nCurves: {work_dir / 'curves.png'}")

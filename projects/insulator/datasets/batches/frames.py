@@ -1,0 +1,46 @@
+"""The parts of a photo that training shows: the same parts, at the same scales, as detection will look at."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from insulator.core.boxes import area
+from insulator.core.second_pass import Region, around, string_scale, tiles
+from insulator.core.spec import ModelSpec
+from insulator.datasets.record import Record
+
+_WORTH_A_FRAME = 2.0  # times the whole photo's scale, in real pixels; zooming covers less
+
+
+class Frame(NamedTuple):
+    path: Path
+    region: Region
+    scale: float
+    shape: tuple[int, int]  # height and width at that scale
+    boxes: np.ndarray  # in the frame's pixels
+    labels: np.ndarray
+
+
+def frames_of(record: Record, spec: ModelSpec) -> list[Frame]:
+    """The whole photo and, for a two-pass model, close-ups of strings whose defects would be specks in it."""
+    whole = spec.size / max(record.width, record.height)
+    frames = [_frame(record, (0, 0, record.width, record.height), whole)]
+    if spec.second_pass is None or spec.string_class not in spec.classes:
+        return frames
+    for box in record.boxes[record.labels == spec.classes.index(spec.string_class)]:
+        scale = min(1.0, string_scale(box, record.width, record.height, spec.size, spec.second_pass))
+        if scale > _WORTH_A_FRAME * whole:
+            region = around(box, spec.second_pass.margin / scale, record.width, record.height)
+            side = (spec.size - 2) / scale
+            frames += [_frame(record, tile, scale) for tile in tiles(region, side, side / 4)]
+    return frames
+
+
+def _frame(record: Record, region: Region, scale: float) -> Frame:
+    corner, far = np.array(region[:2]), np.array(region[2:])
+    width, height = (max(1, round(side * scale)) for side in (far - corner).tolist())
+    clipped = np.clip(record.boxes, np.tile(corner, 2), np.tile(far, 2))
+    kept = area(clipped) >= 0.1 * area(record.boxes)
+    boxes = (clipped[kept] - np.tile(corner, 2)) * np.tile((width, height) / (far - corner), 2)
+    return Frame(record.path, region, scale, (height, width), boxes, record.labels[kept])

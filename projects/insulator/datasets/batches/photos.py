@@ -1,0 +1,115 @@
+"""The datasets that the training loop and validation draw from."""
+
+import os
+import random
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from mmcv.transforms import BaseTransform, Compose
+from mmengine.registry import DATASETS, TRANSFORMS
+from torch.utils.data import Dataset
+
+from insulator.core.enhance import Enhancement
+from insulator.core.photo import Photo
+from insulator.core.spec import ModelSpec
+from insulator.datasets.batches.cache import PixelCache
+from insulator.datasets.batches.collate import Item
+from insulator.datasets.batches.frames import frames_of
+from insulator.datasets.batches.sampler import Draw
+from insulator.datasets.record import Record
+from insulator.datasets.source import Source
+
+
+class _Split(Dataset[Any]):
+    def __init__(self, source: dict[str, Any], split: str) -> None:
+        self._source = Source(**source)
+        dataset = self._source.load()
+        self.records, self.metainfo = dataset.splits[split], {"classes": dataset.classes}
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._source.weights(self.records)
+
+
+@DATASETS.register_module()
+class TrainingPhotos(_Split):
+    """Photos at the scale at which the model will see them, each decoded and enhanced once."""
+
+    def __init__(self, *, source: dict[str, Any], spec: dict[str, Any], cache_gb: float, cache_dir: str) -> None:
+        super().__init__(source, "train")
+        self._spec = ModelSpec.from_dict(spec)
+        by_record = [frames_of(record, self._spec) for record in self.records]
+        self._frames = [frame for frames in by_record for frame in frames]
+        self._starts = np.cumsum([0, *map(len, by_record)])
+        self._slot = max(frame.shape[0] for frame in self._frames), max(frame.shape[1] for frame in self._frames)
+        self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
+        self._threads = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+
+    def __getitems__(self, draws: Sequence[Draw]) -> list[Item]:
+        """Threads rather than worker processes, so that there is one cache. Decoding releases the GIL."""
+        chosen = [self._choose(draw) for draw in draws]
+        list(self._threads.map(self._cache.__getitem__, {index for index in chosen if index not in self._cache}))
+        return [
+            Item(self._cache[index], self._frames[index].boxes, self._frames[index].labels, draw, self._slot)
+            for index, draw in zip(chosen, draws, strict=True)
+        ]
+
+    def _choose(self, draw: Draw) -> int:
+        """A photo's frames take turns."""
+        start, end = self._starts[draw.item : draw.item + 2]
+        return int(start + (draw.epoch + draw.position) % (end - start))
+
+    def _decode(self, index: int) -> np.ndarray:
+        frame = self._frames[index]
+        pixels = Photo(frame.path).crop(frame.region, frame.scale)
+        return self._spec.enhancement(pixels) if self._spec.enhancement else pixels
+
+
+@DATASETS.register_module()
+class PipelinePhotos(_Split):
+    """For a config that lists mmdet's transforms as `train_pipeline`."""
+
+    def __init__(self, *, source: dict[str, Any], pipeline: Sequence[dict[str, Any]]) -> None:
+        super().__init__(source, "train")
+        self.pipeline = Compose(list(pipeline))
+
+    def get_data_info(self, index: int) -> dict[str, Any]:
+        record = self.records[index]
+        pairs = zip(record.boxes.tolist(), record.labels.tolist(), strict=True)
+        instances = [dict(bbox=box, bbox_label=label, ignore_flag=0) for box, label in pairs]
+        return dict(img_path=str(record.path), img_id=index, height=record.height, width=record.width, instances=instances)
+
+    def __getitem__(self, draw: Draw) -> Any:
+        # The transforms draw from the global generators.
+        np.random.seed([draw.seed, draw.epoch, draw.position])
+        random.seed(np.random.random())
+        # mmyolo's Mosaic asks `dataset` for more photos, and a transform may reject a photo by returning None.
+        for index in (draw.item, *np.random.randint(len(self), size=100)):
+            if (packed := self.pipeline({**self.get_data_info(index), "dataset": self})) is not None:
+                return packed
+        raise ValueError("train_pipeline rejected 100 photos in a row")
+
+
+@DATASETS.register_module()
+class ValidationPhotos(_Split):
+    def __init__(self, *, source: dict[str, Any]) -> None:
+        super().__init__(source, "val")
+
+    def __getitem__(self, index: int) -> Record:
+        return self.records[index]
+
+
+@TRANSFORMS.register_module()
+class Enhance(BaseTransform):
+    """Insulator-YOLO's enhancement as an mmdet transform."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.enhancement = Enhancement(**settings)
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        return {**results, "img": self.enhancement(np.ascontiguousarray(results["img"]))}

@@ -1,0 +1,155 @@
+"""What a run leaves in its work directory, and how it goes on from there."""
+
+import json
+import math
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from mmengine.dist import is_main_process, master_only
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from mmengine.runner import Runner
+
+from insulator import __version__
+from insulator.core.errors import InsulatorError
+from insulator.core.files import replacing
+from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint, write_checkpoint
+from insulator.engine.optim import unwrapped
+from insulator.engine.transfer import transfer
+from insulator.evaluation.curves import plot_history
+
+
+@HOOKS.register_module()
+class RunCheckpointHook(Hook):
+    """Writes best.pth, last.pth, history.jsonl and curves.png.
+
+    MMEngine's own checkpoints cannot be opened without running code, and it deletes the old before writing the new.
+    """
+
+    priority = "ABOVE_NORMAL"  # so that a resumed run is whole before other hooks look at it
+
+    def __init__(
+        self,
+        *,
+        spec: dict[str, Any],
+        load_from: str | None = None,
+        resume: bool = False,
+        size_from_flag: bool = False,
+        seconds: float = 30.0,
+    ) -> None:
+        """last.pth is written after the first epoch, and then at the first epoch's end after each `seconds`."""
+        self._spec, self._load_from, self._resume, self._seconds = spec, load_from, resume, seconds
+        self._size_from_flag = size_from_flag
+        self._history: list[dict[str, float]] = []
+        self._losses: dict[str, list[float]] = defaultdict(list)
+        self._saved_at, self._saved_epoch = -math.inf, 0
+
+    def before_train(self, runner: Runner) -> None:
+        self._folder, self._started = Path(runner.work_dir), time.perf_counter()
+        if self._resume and (self._folder / "last.pth").exists():
+            self._restore(runner, self._folder / "last.pth")
+        elif self._load_from:
+            kept = transfer(unwrapped(runner.model), self._spec["classes"], find_checkpoint(self._load_from))
+            master_only(print)(f"Starting from {self._load_from}. Classes that it knows: {', '.join(kept) or 'none'}.")
+
+    def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+        for name, value in outputs.items():
+            self._losses[name].append(float(value))
+
+    def after_train_epoch(self, runner: Runner) -> None:
+        row = {"epoch": runner.epoch + 1, **{name: fmean(values) for name, values in self._losses.items()}}
+        speed = {"images/s": runner.train_loop.images_per_second, "seconds": time.perf_counter() - self._started}
+        self._history.append({**row, "lr": runner.optim_wrapper.get_lr()["lr"][0], **speed})
+        self._losses.clear()
+
+    def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
+        self._history[-1].update(metrics)
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        self._save(runner, last=time.perf_counter() - self._saved_at >= self._seconds)
+
+    def after_train(self, runner: Runner) -> None:
+        self._save(runner, last=True)
+        if is_main_process():
+            plot_history(self._history, self._folder / "curves.png")
+
+    @master_only
+    def _save(self, runner: Runner, *, last: bool) -> None:
+        """Called between epochs, when validation is over."""
+        if runner.epoch == self._saved_epoch:
+            return
+        scored = [row for row in self._history if "mAP50" in row]
+        best = max(reversed(scored), key=lambda row: row["mAP50"] + row["mAP50-95"], default=None)
+        is_best = best is self._history[-1] or (runner.val_loop is None and last)
+        if not (is_best or last):
+            return
+        live = unwrapped(runner.model).state_dict()
+        if not torch.stack(torch._foreach_norm([t for t in live.values() if t.is_floating_point()])).isfinite().all():
+            raise InsulatorError(f"the loss made the weights NaN in epoch {runner.epoch}: lower optimizer.lr")
+        checkpoint = {"state_dict": dict(live), "meta": self._meta(runner, scored[-1] if scored else {})}
+        runner.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        if is_best:
+            write_checkpoint(self._folder / "best.pth", **checkpoint)
+        if last:
+            training = dict(
+                weights=dict(live),
+                optimizer=runner.optim_wrapper.state_dict(),
+                schedulers=[scheduler.state_dict() for scheduler in runner.param_schedulers],
+                history=self._history,
+                recipe=_recipe(runner),
+            )
+            write_checkpoint(self._folder / "last.pth", **checkpoint, training=training)
+            self._saved_at, self._saved_epoch = time.perf_counter(), runner.epoch
+        with replacing(self._folder / "history.jsonl") as stream:
+            stream.writelines(f"{json.dumps(row)}\n".encode() for row in self._history)
+
+    def _meta(self, runner: Runner, metrics: dict[str, float]) -> dict[str, Any]:
+        classes = list(self._spec["classes"])
+        thresholds = {name: metrics[f"threshold {name}"] for name in classes if f"threshold {name}" in metrics}
+        return dict(
+            release=__version__,
+            classes=classes,
+            thresholds={"default": thresholds},
+            size=self._spec["size"],
+            size_from_flag=self._size_from_flag,
+            epoch=runner.epoch,
+            iter=runner.iter,
+        )
+
+    def _restore(self, runner: Runner, path: Path) -> None:
+        checkpoint = read_checkpoint(path)
+        if "training" not in checkpoint:
+            raise InsulatorError(f"{path} holds weights only: start from it with load_from instead of --resume")
+        training, meta = checkpoint["training"], checkpoint["meta"]
+        if changed := [name for name, value in _recipe(runner).items() if training["recipe"].get(name) != value]:
+            raise InsulatorError(
+                f"{path} was trained with another {' and '.join(changed)}: repeat the first command to resume, "
+                f"or start a new run from it with --cfg-options load_from={path}"
+            )
+        load_weights(unwrapped(runner.model), training["weights"], path)
+        runner.optim_wrapper.load_state_dict(training["optimizer"])
+        for scheduler, state in zip(runner.param_schedulers, training["schedulers"], strict=True):
+            scheduler.load_state_dict(state)
+        runner.train_loop._epoch, runner.train_loop._iter = meta["epoch"], meta["iter"]
+        self._history, self._saved_epoch = training["history"], meta["epoch"]
+        self._started -= self._history[-1]["seconds"]
+        runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
+        master_only(print)(f"Resuming after epoch {meta['epoch']} of {runner.max_epochs}.")
+
+
+def _recipe(runner: Runner) -> dict[str, str]:
+    """What must not change within a run. Paths and hardware may."""
+    loader = runner.train_dataloader
+    parts = {
+        "dataset": [loader.dataset.metainfo["classes"], len(loader.dataset)],
+        "number of epochs": runner.max_epochs,
+        "batch size": loader.batch_size * runner.world_size,
+        "image size or augmentation": runner.cfg.train_dataloader.get("collate_fn"),
+        "optimiser": runner.cfg.optim_wrapper.optimizer,
+        "seed": runner.seed,
+    }
+    return {name: json.dumps(value, sort_keys=True, default=str) for name, value in parts.items()}

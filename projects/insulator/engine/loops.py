@@ -1,0 +1,100 @@
+"""The training and validation loops."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.dist import get_rank
+from mmengine.evaluator import BaseMetric
+from mmengine.registry import LOOPS, METRICS
+from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop
+
+from insulator.core.detector import Detector
+from insulator.core.errors import InsulatorError
+from insulator.core.spec import ModelSpec
+from insulator.datasets.record import Record
+from insulator.engine.graph import GraphedStep
+from insulator.engine.optim import unwrapped
+from insulator.evaluation.detect import detect_all
+from insulator.evaluation.metrics import average_precision
+from insulator.evaluation.thresholds import choose_thresholds
+from insulator.models.network import as_network
+
+
+@LOOPS.register_module()
+class GraphedTrainLoop(EpochBasedTrainLoop):
+    """MMEngine's loop, with the next batch made while the device works on this one. Hooks get losses as floats."""
+
+    def __init__(self, runner: Runner, dataloader: Any, *, graph: bool, compile: bool, **schedule: Any) -> None:
+        super().__init__(runner, dataloader, **schedule)
+        self._graph, self._compile = graph and torch.cuda.is_available(), compile
+        self._step: Any = None
+        self.images_per_second = 0.0
+        torch.nn.Module.to(unwrapped(runner.model), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run_epoch(self) -> None:
+        runner = self.runner
+        runner.call_hook("before_train_epoch")
+        runner.model.train()
+        started = time.perf_counter()
+        # Stochastic depth and mmdet's samplers draw from torch's generator, and a resumed run must draw the same.
+        torch.manual_seed(np.random.SeedSequence([runner.seed, self._epoch, get_rank()]).generate_state(1)[0])
+        batches = iter(self.dataloader)
+        upcoming = next(batches)
+        for index in range(len(self.dataloader)):
+            batch = upcoming
+            runner.call_hook("before_train_iter", batch_idx=index, data_batch=batch)
+            losses = self._launch(batch)
+            upcoming = next(batches, None)
+            values = torch.stack([loss.detach().float().mean() for loss in losses.values()]).tolist()
+            if not all(map(math.isfinite, values)):
+                raise InsulatorError(
+                    f"the loss became {sum(values)} in epoch {self._epoch + 1}: lower optimizer.lr, "
+                    "or set schedule.clip_norm=10 or precision=fp32"
+                )
+            outputs = dict(zip(losses, values, strict=True))
+            runner.call_hook("after_train_iter", batch_idx=index, data_batch=batch, outputs=outputs)
+            self._iter += 1
+        self.images_per_second = len(self.dataloader.sampler) * runner.world_size / (time.perf_counter() - started)
+        runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+    def _launch(self, batch: Any) -> dict[str, torch.Tensor]:
+        runner = self.runner
+        if not self._graph:
+            return runner.model.train_step(batch, optim_wrapper=runner.optim_wrapper)
+        self._step = self._step or GraphedStep(unwrapped(runner.model), runner.optim_wrapper, compile=self._compile)
+        return self._step(batch)
+
+
+@LOOPS.register_module()
+class DetectorValLoop(ValLoop):
+    """Validates through `core.detector`, as testing and inspection detect."""
+
+    def __init__(self, runner: Runner, dataloader: Any, evaluator: Any, *, spec: dict[str, Any]) -> None:
+        super().__init__(runner, {**dataloader, "collate_fn": list}, evaluator)
+        self._detector = Detector(as_network(unwrapped(runner.model)), ModelSpec.from_dict(spec))
+
+    def run_iter(self, idx: int, data_batch: Sequence[Record]) -> None:
+        self.runner.call_hook("before_val_iter", batch_idx=idx, data_batch=data_batch)
+        found = detect_all(self._detector, data_batch, self._detector.spec.classes)
+        self.evaluator.process(data_samples=found, data_batch=data_batch)
+        self.runner.call_hook("after_val_iter", batch_idx=idx, data_batch=data_batch, outputs=found)
+
+
+@METRICS.register_module()
+class DetectionMetric(BaseMetric):
+    """AP, and each class's threshold as "threshold <class>"."""
+
+    default_prefix = ""
+
+    def process(self, data_batch: Sequence[Record], data_samples: Sequence[Any]) -> None:
+        self.results += zip(data_batch, data_samples, strict=True)
+
+    def compute_metrics(self, results: list[Any]) -> dict[str, float]:
+        (records, found), classes = zip(*results, strict=True), self.dataset_meta["classes"]
+        thresholds = {f"threshold {name}": value for name, value in choose_thresholds(records, found, classes).items()}
+        return {name: float(value) for name, value in (average_precision(records, found, classes) | thresholds).items()}
