@@ -14,7 +14,7 @@ paper_columns = [
 ]
 paper_note = (
     "The paper's figures are from its own labels of CPLID and IDID and from its own hardware: "
-    "not the same test as ours."
+    "not the same test as ours. Its GFLOPs are for 640 px."
 )
 # fmt: off
 rows = [

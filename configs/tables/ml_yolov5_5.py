@@ -4,7 +4,7 @@ title = "ML-YOLOv5, Table 5"
 paper_columns = ["P (IDID)", "R (IDID)", "mAP50 (IDID)", "Parameters", "GFLOPs", "FPS"]
 paper_note = (
     "The paper's figures are from its own labels of CPLID and IDID and from its own hardware: "
-    "not the same test as ours."
+    "not the same test as ours. Its GFLOPs are for 640 px."
 )
 # fmt: off
 rows = [

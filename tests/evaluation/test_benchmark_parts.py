@@ -100,6 +100,12 @@ def test_ml_yolov5_learns_from_the_m_yolov5m_row():
     assert settings(teacher) == settings(load_config("ablations/m_yolov5m"))
 
 
+def test_a_table_saved_by_notepad_reads_the_same(tmp_path):
+    (tmp_path / "mine.py").write_text("title = 'é'\nrows = ['yolov5s']\n", encoding="utf-8-sig", newline="\r\n")
+    table = load_table(tmp_path / "mine.py")
+    assert (table.title, [row.config for row in table.rows]) == ("é", [CONFIGS / "yolov5s.py"])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -81,7 +81,8 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
     """Run `jobs` at a time on each device, and return the cause of each failure."""
     places = (devices() * jobs)[: len(runs)]
     threads = {"OMP_NUM_THREADS": str(max(1, cores() // len(places)))} if len(places) > 1 else {}
-    slots = [_Slot({**threads, **os.environ, **device}) for device in places]
+    imports = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}  # a worker finds what this process found
+    slots = [_Slot({**threads, **os.environ, **imports, **device}) for device in places]
     pending, failures, commit = list(runs), dict[Run, str](), provenance.commit()
     progress = tqdm(total=len(runs), desc="Training", unit="run", disable=None, smoothing=0)
     try:
