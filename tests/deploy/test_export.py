@@ -45,6 +45,14 @@ def test_both_runtimes_give_pytorchs_boxes_at_another_shape(tmp_path, name):
         np.testing.assert_allclose(found[1], scores, rtol=0.02)
 
 
+def test_a_graph_of_fixed_size_compiles(tmp_path):
+    network = DenseNetwork(untrained("insulator_rt")).eval()
+    onnx.save(trace(network, {"default": ModelSpec(CLASSES, size=96, square=True)}), tmp_path / "a.onnx")
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 96, 3), np.uint8)
+    boxes, _ = load_exported(tmp_path / "a.onnx", runtime="openvino").network(pixels)
+    np.testing.assert_allclose(boxes, network(torch.from_numpy(pixels))[0].detach(), atol=0.2, rtol=0.005)
+
+
 def test_the_command_writes_what_inspection_loads(tmp_path):
     data = write_scenes(tmp_path / "data", counts={"train": 2, "val": 1})
     thresholds = {"default": {"insulator": 0.7, "broken": 0.8}, "fast": {"insulator": 0.6, "broken": 0.9}}

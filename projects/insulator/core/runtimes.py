@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -95,10 +95,11 @@ class OpenVino(Runtime):
             if due:
                 self._own[pixels.shape], model = self._any_shape, self._model.clone()
         if due:
-            model.reshape(list(pixels.shape))
-            own = self._compile(model)
-            if all(map(np.array_equal, own(pixels), outputs)):  # else a result would depend on the photos before it
-                self._own[pixels.shape] = own
+            with suppress(RuntimeError):  # OpenVINO cannot fix the shapes of every graph that it can run
+                model.reshape(list(pixels.shape))
+                own = self._compile(model)
+                if all(map(np.array_equal, own(pixels), outputs)):  # else results would depend on earlier photos
+                    self._own[pixels.shape] = own
         return outputs
 
 

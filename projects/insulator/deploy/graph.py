@@ -5,8 +5,11 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 
+import numpy as np
 import onnx
 import torch
+from onnx.helper import make_node
+from onnx.numpy_helper import from_array, to_array
 from torch import nn
 
 from insulator.core.exported import describe
@@ -35,8 +38,33 @@ def trace(network: nn.Module, presets: Mapping[str, ModelSpec]) -> onnx.ModelPro
             dynamo=False,
         )
     graph = onnx.load_from_string(stream.getvalue())
+    _avoid_scalar_gathers(graph.graph)
     onnx.helper.set_model_props(graph, {METADATA_KEY: describe(presets)})
     return graph
+
+
+def _avoid_scalar_gathers(graph: onnx.GraphProto) -> None:
+    """Rewrite `x[..., i]` as `x[..., [i]].squeeze(-1)`.
+
+    At a fixed input size, OpenVINO 2026 mis-simplifies `stack([a[..., 0] - b[..., 0], ...])`, which is how mmdet
+    decodes boxes, and then cannot compile the model.
+    """
+    makers, nodes = {name: node for node in graph.node for name in node.output}, []
+    for node in graph.node:
+        data, index = map(makers.get, node.input) if node.op_type == "Gather" else (None, None)
+        if not data or not index or data.op_type == "Shape" or index.op_type != "Constant" or index.attribute[0].t.dims:
+            nodes.append(node)
+            continue
+        axis = next((each.i for each in node.attribute if each.name == "axis"), 0)
+        indices, axes, kept = (f"{node.name}/{part}" for part in ("indices", "axes", "kept"))
+        nodes += [
+            make_node("Constant", [], [indices], indices, value=from_array(to_array(index.attribute[0].t)[None])),
+            make_node("Constant", [], [axes], axes, value=from_array(np.array([axis], np.int64))),
+            make_node("Gather", [node.input[0], indices], [kept], kept, axis=axis),
+            make_node("Squeeze", [kept, axes], node.output, node.name),
+        ]
+    del graph.node[:]
+    graph.node.extend(nodes)
 
 
 def last_nodes(graph: onnx.ModelProto, convolutions: int) -> list[str]:
