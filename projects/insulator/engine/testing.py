@@ -22,6 +22,7 @@ from insulator.evaluation.pictures import spread
 from insulator.evaluation.plots import plot_confusion, plot_precision_recall
 from insulator.evaluation.scoring import score_split, split_to_score
 from insulator.evaluation.timing import network_ms, photo_ms
+from insulator.evaluation.weights import weights_mb
 from insulator.models.size import measure
 
 FORMAT_VERSION = 1
@@ -100,11 +101,6 @@ def run_test(
     write_pictures(scored, spread(photos, photos if show_dir else _EXAMPLES), pictures)
     print(f"\nmetrics.json and plots: {work_dir}\npictures (labels in white): {pictures}")
     return report
-
-
-def weights_mb(model: nn.Module) -> float:
-    """The weights alone, so that the figure is the same for a checkpoint that also holds an optimiser."""
-    return sum(tensor.nbytes for tensor in model.state_dict().values()) / 1e6
 
 
 def _load(config: Config, checkpoint: str | Path, preset: str, overrides: Mapping[str, Any]) -> _Model:

@@ -12,9 +12,9 @@ from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.engine.benchmark.identity import digest, settings
 from insulator.engine.hardware import hardware
-from insulator.engine.testing import weights_mb
 from insulator.engine.trained import build_model
 from insulator.evaluation.timing import network_ms
+from insulator.evaluation.weights import weights_mb
 from insulator.models.network import as_network
 from insulator.models.size import measure
 
