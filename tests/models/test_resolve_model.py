@@ -75,6 +75,8 @@ def test_resolving_is_pure_and_repeatable():
         (dict(bbox_head=dict(head_module=dict(type="YOLOv5HeadModule", num_classes=80))), "is 80, but the data has 2"),
         (dict(bbox_head=dict(loss_bbox=dict(iou_mod="giou"))), "model.bbox_head.loss_bbox.iou_mod"),
         (dict(train_cfg=dict(assigner=dict(type="BatchTaskAlignedAssigner", top=3))), "train_cfg.assigner.top"),
+        (dict(backbone=dict(norm_eval="no")), "norm_eval must be True or False"),
+        (dict(test_cfg=dict(score_thr=0.5)), "model.test_cfg would do nothing"),
         (dict(head=dict(type="YOLOv5Head")), "model.head: YOLODetector has no such setting"),
     ],
 )

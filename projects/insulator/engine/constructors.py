@@ -38,6 +38,9 @@ def constructor_of(part: Any, path: str) -> Constructor:
         if constructor.complete and key not in {"type", "_scope_", *constructor.parameters}:
             hint = _guess(key, list(constructor.parameters)) or " (_delete_=True drops the keys of a replaced module)"
             raise InsulatorError(f"{path}.{key}: {cls.__name__} has no such setting{hint}")
+        parameter = constructor.parameters.get(key)
+        if parameter and parameter.annotation is bool and isinstance(part[key], str):  # "no" would count as true
+            raise InsulatorError(f"{path}.{key} must be True or False, not {part[key]!r}")
     return constructor
 
 

@@ -27,7 +27,7 @@ Part = dict[str, Any]
 
 _PROBE = 128  # side of the blank image that measures channels and strides
 _YOLOV5_GAINS = {"loss_cls": 0.5, "loss_bbox": 0.05, "loss_obj": 1.0}
-# Read only by mmyolo's own `predict`, as under a stock Runner.
+# Read only by mmyolo's own `predict`, which our testing does not call.
 _TEST_CFG = dict(
     multi_label=True, nms_pre=30000, score_thr=0.001, nms=dict(type="nms", iou_threshold=0.65), max_per_img=300
 )
@@ -41,7 +41,10 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
     scope = resolved.get("_scope_", "mmyolo")  # a model inherited from `mmdet::` names its parts as mmdet does
     with DefaultScope.overwrite_default_scope(scope), torch.random.fork_rng(devices=[]), torch.no_grad():
         if issubclass(constructor_of(resolved, "model").cls, YOLODetector):
-            resolved.setdefault("test_cfg", deepcopy(_TEST_CFG))
+            # A config inherited from `mmyolo::` has a scope, and cannot help bringing a test_cfg of its own.
+            test_cfg = _derive(resolved, "test_cfg", deepcopy(_TEST_CFG))
+            if test_cfg != _TEST_CFG and "_scope_" not in resolved:
+                raise InsulatorError("model.test_cfg would do nothing: set inference.nms_iou or inference.max_boxes")
         maps = _measure(resolved.get("backbone"), "model.backbone", torch.zeros(1, 3, _PROBE, _PROBE))
         if resolved.get("neck") is not None:
             maps = _resolve_neck(resolved["neck"], maps)
