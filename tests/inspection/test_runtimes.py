@@ -11,9 +11,9 @@ from insulator.core.exported import load_exported
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
-def test_threads_share_a_runtime_while_shapes_change(model, runtime, monkeypatch):
-    monkeypatch.setattr(runtimes, "_FREQUENT", 2)  # so that some shapes get a compiled model of their own on the way
+def test_threads_share_a_runtime_while_shapes_change(model, runtime):
     network = load_exported(model, runtime=runtime, callers=2).network
+    assert network.usual_shapes == {(192, 320), (224, 320), (256, 320), (96, 160), (128, 160)}
 
     def red_boxes(n):
         batch = np.zeros((1 + n % 3, 32 * (1 + n % 4), 32 * (1 + n % 5), 3), np.uint8)

@@ -3,11 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from insulator.core.detector import Detector
 from insulator.core.errors import InsulatorError
 from insulator.core.fastest import start_fastest
+from insulator.core.letterbox import whole_view
+from insulator.core.photo import Photo
 from insulator.core.runtimes import Runtime, start_runtime
 from insulator.core.spec import ModelSpec
 
@@ -24,6 +29,7 @@ class ExportedDetector(Detector):
         self.presets = _presets(path, runtime)
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
+        runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _whole_shapes(spec))
         super().__init__(runtime, self.presets[preset])
 
     @property
@@ -63,6 +69,12 @@ def thresholds_of(spec: ModelSpec) -> dict[str, float]:
 def describe(presets: Mapping[str, ModelSpec]) -> str:
     """The text that an export carries."""
     return json.dumps({"version": FORMAT_VERSION, "presets": {name: spec.to_dict() for name, spec in presets.items()}})
+
+
+def _whole_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
+    """The first pass's inputs for cameras' photos: 16:9, 3:2 and 4:3."""
+    blanks = (Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108))
+    return [whole_view(blank, replace(spec, enhancement=None)).pixels.shape[:2] for blank in blanks]
 
 
 def _presets(path: Path, runtime: Runtime) -> dict[str, ModelSpec]:

@@ -3,7 +3,6 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -22,8 +21,6 @@ _GPU_PROVIDERS: dict[str, dict[str, str]] = {
     "ROCMExecutionProvider": {},
     "DmlExecutionProvider": {},
 }
-_FREQUENT = 100  # uses of a shape after which compiling for it, some tenths of a second, is likely to pay
-_MOST_OWN = 6
 
 _Infer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -38,6 +35,7 @@ class Runtime(ABC):
 
     name: str
     metadata: str | None  # what the file holds under METADATA_KEY
+    usual_shapes: frozenset[tuple[int, int]] = frozenset()  # the heights and widths that are worth preparing for
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = zip(*(self._run(np.ascontiguousarray(image[None])) for image in pixels), strict=True)
@@ -48,7 +46,10 @@ class Runtime(ABC):
 
 
 class OpenVino(Runtime):
-    """One compiled model takes any shape. A shape that keeps coming gets its own, which is a fifth faster."""
+    """One compiled model takes any shape. Each usual shape gets its own, which is a fifth faster.
+
+    The two round differently, so the choice goes by shape alone and never by what has come before.
+    """
 
     name = "openvino"
 
@@ -62,8 +63,7 @@ class OpenVino(Runtime):
         self.metadata = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
         self._any_shape = self._compile(self._model)
         self._own: dict[tuple[int, ...], _Infer] = {}
-        self._uses: Counter[tuple[int, ...]] = Counter()
-        self._counting = threading.Lock()
+        self._compiling = threading.Lock()
 
     def _compile(self, model: Any) -> _Infer:
         options = {
@@ -88,19 +88,20 @@ class OpenVino(Runtime):
         return infer
 
     def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        outputs = self._own.get(pixels.shape, self._any_shape)(pixels)
-        with self._counting:
-            self._uses[pixels.shape] += 1
-            due = self._uses[pixels.shape] == _FREQUENT and len(self._own) < _MOST_OWN and self._model.is_dynamic()
-            if due:
-                self._own[pixels.shape], model = self._any_shape, self._model.clone()
-        if due:
+        shape = pixels.shape[1:3]
+        if shape in self.usual_shapes and shape not in self._own:
+            with self._compiling:
+                if shape not in self._own:
+                    self._own[shape] = self._compile_for(pixels)
+        return self._own.get(shape, self._any_shape)(pixels)
+
+    def _compile_for(self, pixels: np.ndarray) -> _Infer:
+        if self._model.is_dynamic():
             with suppress(RuntimeError):  # OpenVINO cannot fix the shapes of every graph that it can run
+                model = self._model.clone()
                 model.reshape(list(pixels.shape))
-                own = self._compile(model)
-                if all(map(np.array_equal, own(pixels), outputs)):  # else results would depend on earlier photos
-                    self._own[pixels.shape] = own
-        return outputs
+                return self._compile(model)
+        return self._any_shape
 
 
 class OnnxRuntime(Runtime):

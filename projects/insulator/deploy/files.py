@@ -11,7 +11,8 @@ import torch
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-from insulator.core.runtimes import runtimes_for, start_runtime
+from insulator.core.exported import load_exported
+from insulator.core.runtimes import runtimes_for
 from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
@@ -118,7 +119,7 @@ def _measure(
     for path in paths:
         _save(graph, path)
         for runtime in runtimes_for(path):
-            network = start_runtime(path, runtime, callers=1)
+            network = load_exported(path, runtime=runtime).network
             for preset in check.presets:
                 yield path, runtime, preset, check.measure(network, preset, views)
 
