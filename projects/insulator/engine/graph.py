@@ -1,5 +1,6 @@
 """A training step recorded once as a CUDA graph and replayed, so that the GPU does not wait for Python."""
 
+import gc
 from typing import Any, NamedTuple
 
 import torch
@@ -54,12 +55,14 @@ class GraphedStep:
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
         self._model.extract_feat = self._features
+        gc.disable()  # collecting an earlier run's graph, such as the teacher's, would break the recording
         try:
             with torch.cuda.stream(stream):  # libraries allocate and choose their kernels on first use
                 self._run(batch)
             with torch.cuda.graph(graph, pool=self._pool, stream=stream, capture_error_mode="thread_local"):
                 losses, gradients = self._run(batch)
         finally:
+            gc.enable()
             del self._model.extract_feat
         for buffer, before in zip(self._model.buffers(), buffers, strict=True):  # undo the trial's batch statistics
             buffer.copy_(before)
