@@ -64,7 +64,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--photos", type=int, default=4)
     parser.add_argument("--size", type=int, default=384)
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--goal", type=float, default=90, help="mAP50")
     parser.add_argument("--jobs", type=int, default=1, help="configs that train at once")
     parser.add_argument("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE", help="for every config")
