@@ -5,6 +5,10 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages("projects"), "insulator.configs"],
     package_dir={"": "projects", "insulator.configs": "configs"},
-    package_data={"": ["*.html", "*.css", "*.js", "py.typed"], "insulator": ["weights/*"], "insulator.configs": ["**/*.py"]},
+    package_data={
+        "": ["*.html", "*.css", "*.js", "py.typed"],
+        "insulator": ["weights/*"],
+        "insulator.configs": ["**/*.py"],
+    },
     include_package_data=False,
 )

@@ -19,7 +19,9 @@ def add_config_options(parser: ArgumentParser) -> None:
 def add_override_options(parser: ArgumentParser) -> None:
     parser.add_argument("--data", action="append", metavar="DIR", help="the dataset; repeat it to join several")
     parser.add_argument("--size", type=int, metavar="PX", help="the longer side at which photos are shown")
-    parser.add_argument("--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="any setting")
+    parser.add_argument(
+        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="any setting"
+    )
 
 
 def overrides_from(args: Namespace) -> dict[str, Any]:
@@ -30,7 +32,10 @@ def overrides_from(args: Namespace) -> dict[str, Any]:
         key, equals, value = option.partition("=")
         if not equals:
             raise InsulatorError(f"--cfg-options {option}: write it as KEY=VALUE")
-        overrides[key] = DictAction._parse_iterable(value)
+        try:
+            overrides[key] = DictAction._parse_iterable(value)
+        except AssertionError as error:
+            raise InsulatorError(f"--cfg-options {option}: its brackets do not match") from error
     if args.data:
         overrides["data_root"] = args.data[0] if len(args.data) == 1 else args.data
     return overrides | {key: value for flag, key in _FLAGS.items() if (value := getattr(args, flag, None)) is not None}

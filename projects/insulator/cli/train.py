@@ -17,10 +17,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     config = config_from(args)
-    from mmengine.dist import is_main_process
+    from mmengine.dist import is_distributed, is_main_process
+    from torch.distributed import destroy_process_group
 
     from insulator.engine.training import train
 
     work_dir = train(config, args.work_dir, resume=args.resume)
     if is_main_process():
         print(f"Weights: {work_dir / 'best.pth'}\nCurves: {work_dir / 'curves.png'}")
+    if is_distributed():
+        destroy_process_group()

@@ -41,7 +41,9 @@ class Source:
         by_root = ([r for r, home in zip(pooled, homes, strict=True) if home == root] for root in np.unique(homes))
         held = [record for records in by_root for record in deal(records, [1] * count, seed=self.seed)[index]]
         held_out = set(held)
-        return replace(dataset, splits={**dataset.splits, "train": [r for r in pooled if r not in held_out], "val": held})
+        return replace(
+            dataset, splits={**dataset.splits, "train": [r for r in pooled if r not in held_out], "val": held}
+        )
 
     @property
     def roots(self) -> list[str]:
@@ -57,6 +59,8 @@ class Source:
         if self.shares is None or len(self.roots) == 1:
             return np.ones(len(records))
         if len(self.shares) != len(self.roots):
-            raise InsulatorError(f"data.shares has {len(self.shares)} entries for {len(self.roots)} datasets")
+            raise InsulatorError(
+                f"data.shares has {len(self.shares)} entries for {len(self.roots)} datasets: give one for each, or None"
+            )
         homes = self.homes(records)
         return np.array(self.shares)[homes] / np.bincount(homes)[homes]

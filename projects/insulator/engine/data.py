@@ -1,5 +1,7 @@
 """What a config says about its data, and about how its model is run."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from mmengine import Config
@@ -8,18 +10,23 @@ from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Dataset
 from insulator.datasets.source import Source
 
+# The packaged configs rename the public datasets' classes. That another dataset lacks those is not worth a note.
+_PUBLIC = "'(defect|pollution-flashover|intact|0|1)'"
+_IDLE_RENAME = re.compile(f"has no class {_PUBLIC}(, {_PUBLIC})* to rename")
+
 
 def source_of(config: Config) -> Source:
     return Source(root=config.data_root, **(config.to_dict().get("data") or {}))
 
 
 def dataset_of(config: Config) -> Dataset:
-    return source_of(config).load()
+    dataset = source_of(config).load()
+    return replace(dataset, notes=tuple(note for note in dataset.notes if not _IDLE_RENAME.search(note)))
 
 
 def spec_of(config: Config, classes: tuple[str, ...], preset: str = "default") -> ModelSpec:
     plain = config.to_dict()
-    changes: dict[str, Any] = {} if preset == "default" else plain["presets"][preset]
+    changes: dict[str, Any] = {} if preset == "default" else plain["presets"][preset] or {}
     spec = {"classes": classes, "size": config.image_size, **(plain.get("inference") or {}), **changes}
     spec["thresholds"] = {name: value for name, value in (spec.get("thresholds") or {}).items() if name in classes}
     return ModelSpec.from_dict(spec)

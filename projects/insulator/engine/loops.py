@@ -13,9 +13,9 @@ from mmengine.registry import LOOPS, METRICS
 from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop
 
 from insulator.core.detector import Detector
-from insulator.core.errors import InsulatorError
 from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
+from insulator.engine.failures import DivergedError
 from insulator.engine.graph import GraphedStep
 from insulator.engine.optim import unwrapped
 from insulator.evaluation.detect import detect_all
@@ -51,10 +51,7 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
             upcoming = next(batches, None)
             values = torch.stack([loss.detach().float().mean() for loss in losses.values()]).tolist()
             if not all(map(math.isfinite, values)):
-                raise InsulatorError(
-                    f"the loss became {sum(values)} in epoch {self._epoch + 1}: lower optimizer.lr, "
-                    "or set schedule.clip_norm=10 or precision=fp32"
-                )
+                raise DivergedError(f"the loss became {sum(values)} in epoch {self._epoch + 1}")
             outputs = dict(zip(losses, values, strict=True))
             runner.call_hook("after_train_iter", batch_idx=index, data_batch=batch, outputs=outputs)
             self._iter += 1

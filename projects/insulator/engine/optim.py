@@ -12,12 +12,7 @@ from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMI
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-
-
-def has_fast_bf16() -> bool:
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+from insulator.engine.device import has_fast_bf16
 
 
 @OPTIM_WRAPPERS.register_module()
@@ -30,7 +25,7 @@ class AutocastOptimWrapper(OptimWrapper):
 
     def autocast(self) -> torch.autocast:
         device = self.param_groups[0]["params"][0].device.type
-        return torch.autocast(device, torch.bfloat16, enabled=self.bf16 and device != "mps", cache_enabled=False)
+        return torch.autocast(device, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:
@@ -58,13 +53,20 @@ class GroupedOptimConstructor:
             dict(params=parameters, lr=settings["lr"] * gain, **({} if decays else dict(weight_decay=0.0)))
             for (gain, decays), parameters in sorted(kinds.items(), reverse=True)
         ]
-        if settings["type"] in ("Adam", "AdamW"):
-            settings.setdefault("fused", True)
-        try:
-            optimizer = OPTIMIZERS.build(dict(settings, params=groups))
-        except (KeyError, TypeError, ValueError) as error:
-            raise InsulatorError(f"optimizer: {error}") from error
-        return OPTIM_WRAPPERS.build({**self._wrapper, "optimizer": optimizer})
+        return OPTIM_WRAPPERS.build({**self._wrapper, "optimizer": build_optimizer(settings, groups)})
+
+
+def build_optimizer(settings: dict[str, Any], parameters: list[Any]) -> torch.optim.Optimizer:
+    name = settings["type"]
+    if not isinstance(name, str) or OPTIMIZERS.get(name) is None:
+        raise InsulatorError(f"optimizer.type: there is no optimiser {name!r}; SGD and AdamW are the usual ones")
+    try:
+        return OPTIMIZERS.build(
+            dict({"fused": True} if name in ("Adam", "AdamW") else {}, **settings, params=parameters)
+        )
+    except (TypeError, ValueError, IndexError, RuntimeError) as error:
+        hint = " (optimizer._delete_=True drops the inherited keys)" if "unexpected keyword" in str(error) else ""
+        raise InsulatorError(f"optimizer: {error}{hint}") from error
 
 
 def unwrapped(model: Any) -> Any:

@@ -15,10 +15,14 @@ from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
-from insulator.engine.config import PASSED_ON, teacher_config
+from insulator.engine.config import teacher_config
 from insulator.engine.data import source_of, spec_of
+from insulator.engine.optim import build_optimizer
 from insulator.engine.resolve_model import resolve_model
+from insulator.engine.settings import PASSED_ON
+from insulator.engine.transfer import without_pretraining
 from insulator.models.heads.padded import PaddedHead
+from insulator.models.heads.yolov5 import PaddedYOLOv5Head
 
 _VALIDATIONS = 15  # in a run, unless that would leave more than _MOST_STEPS between two
 _MOST_STEPS = 1000
@@ -27,8 +31,10 @@ _MOST_STEPS = 1000
 def model_of(config: Config, num_classes: int) -> dict[str, Any]:
     side = Augment(**(config.get("augment") or {})).side(config.image_size)
     model = resolve_model(config.model, num_classes=num_classes, image_size=side)
-    head = MODELS.get(model["bbox_head"]["type"]) if model.get("_scope_", "mmyolo") == "mmyolo" else None
-    padded = head is not None and issubclass(head, PaddedHead)
+    padded = _has_head(model, PaddedHead)
+    if model["type"] in ("YOLODetector", "mmyolo.YOLODetector"):
+        # Its default, with several processes, fails on the CPU and drops the activations that timm keeps in its norms.
+        model.setdefault("use_syncbn", False)
     own = model.get("data_preprocessor") or {}
     if unused := set(own) - {"mean", "std"}:
         raise InsulatorError(f"model.data_preprocessor takes only mean and std; {', '.join(unused)} would do nothing")
@@ -36,12 +42,16 @@ def model_of(config: Config, num_classes: int) -> dict[str, Any]:
     return model
 
 
-def resolve(config: Config, dataset: Dataset, work_dir: Path) -> Config:
+def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = False) -> Config:
+    """`resume` says that `work_dir` holds a checkpoint to go on from."""
     plain, classes = config.to_dict(), dataset.classes
     steps = steps_per_epoch(len(dataset.splits["train"]), config.batch_size)
     epochs = config.epochs or math.ceil(config.schedule.steps / steps)
+    source_of(config).weights(dataset.splits["train"])  # refuses shares that do not fit
     source, spec = asdict(source_of(config)), spec_of(config, classes).to_dict()
     model = model_of(config, len(classes))
+    if config.load_from or resume:
+        model = without_pretraining(model)
     graphed = config.cuda_graph and model["data_preprocessor"]["padded_targets"] and not plain.get("train_pipeline")
     interval = config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps))
     resolved: dict[str, Any] = dict(
@@ -56,10 +66,16 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path) -> Config:
             type="GraphedTrainLoop", max_epochs=epochs, val_interval=interval, graph=graphed, compile=config.compile
         ),
         optim_wrapper=_optim_wrapper(plain),
-        param_scheduler=_schedulers(plain["schedule"], epochs * steps),
+        param_scheduler=plain.get("param_scheduler") or _schedulers(plain["schedule"], epochs * steps),
         default_hooks=dict(
             logger=dict(type="LoggerHook", interval=50),
-            checkpoint=dict(type="RunCheckpointHook", spec=spec, load_from=config.load_from, resume=False),
+            checkpoint=dict(
+                type="RunCheckpointHook",
+                spec=spec,
+                load_from=config.load_from,
+                resume=resume,
+                size_from_flag=getattr(config, "size_from_flag", False),
+            ),
         ),
         custom_hooks=[dict(type="ProgressHook"), *_hooks(config, len(classes))],
         visualizer=dict(
@@ -75,18 +91,23 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path) -> Config:
                 sampler=dict(type="DefaultSampler", shuffle=False),
             ),
             val_cfg=dict(type="DetectorValLoop", spec={**spec, "second_pass": None}),  # see `calibration`
-            val_evaluator=dict(type="DetectionMetric"),
+            val_evaluator=dict(type="DetectionMetric", collect_device="gpu"),  # "cpu" would go through files
         )
     if is_distributed():
         wrapper: dict[str, Any] = dict(type="MMDistributedDataParallel", broadcast_buffers=False)
         resolved |= dict(launcher="pytorch", model_wrapper_cfg=wrapper)
+        resolved["custom_hooks"].append(dict(type="SharedBuffersHook"))
         if not torch.cuda.is_available():
             wrapper["device_ids"] = None
-    for key in set(PASSED_ON) & set(plain):
-        ours = resolved.get(key)
-        added = ours + plain[key] if key == "custom_hooks" else plain[key]
-        resolved[key] = {**ours, **added} if isinstance(ours, dict) else added
-    return Config(resolved)
+    resolved["custom_hooks"] += plain.get("custom_hooks", ())
+    merged = Config(resolved)
+    merged.merge_from_dict({key: plain[key] for key in PASSED_ON if key in plain}, allow_list_keys=False)
+    return merged
+
+
+def _has_head(model: dict[str, Any], kind: type) -> bool:
+    head = model.get("bbox_head") if model.get("_scope_", "mmyolo") == "mmyolo" else None
+    return head is not None and issubclass(MODELS.get(head["type"]) or object, kind)
 
 
 def _listed(names: str | list[str] | None) -> list[str]:
@@ -104,7 +125,9 @@ def _train_loader(
         return loader | dict(num_workers=workers, dataset=dict(type="PipelinePhotos", source=source, pipeline=pipeline))
     augment = Augment(**(plain.get("augment") or {}))
     return loader | dict(
-        dataset=dict(type="TrainingPhotos", source=source, spec=spec, cache_gb=plain["cache_gb"], cache_dir=str(work_dir)),
+        dataset=dict(
+            type="TrainingPhotos", source=source, spec=spec, cache_gb=plain["cache_gb"], cache_dir=str(work_dir)
+        ),
         collate_fn=dict(
             type="collate_mosaics",
             side=augment.side(plain["image_size"]),
@@ -115,6 +138,7 @@ def _train_loader(
 
 
 def _optim_wrapper(plain: dict[str, Any]) -> dict[str, Any]:
+    build_optimizer(plain["optimizer"], [torch.zeros(1, requires_grad=True)])  # to find a mistake early
     clip = plain["schedule"].get("clip_norm")
     return dict(
         type="AutocastOptimWrapper",
@@ -142,5 +166,8 @@ def _hooks(config: Config, num_classes: int) -> list[dict[str, Any]]:
     hooks = [dict(type="WeightAverageHook", window=config.ema_window)] if config.ema_window else []
     if config.get("distillation"):
         settings = {key: value for key, value in config.distillation.items() if key != "teacher"}
-        hooks.append(dict(type="DistillationHook", teacher=model_of(teacher_config(config), num_classes), **settings))
+        teacher = model_of(teacher_config(config), num_classes)
+        if not all(_has_head(model, PaddedYOLOv5Head) for model in (config.model, teacher)):
+            raise InsulatorError("distillation needs a PaddedYOLOv5Head in teacher and student")
+        hooks.append(dict(type="DistillationHook", teacher=teacher, **settings))
     return hooks

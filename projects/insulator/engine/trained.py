@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 from mmengine import Config, ConfigDict
-from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 from torch import nn
 
@@ -15,6 +14,7 @@ from insulator.core.errors import InsulatorError
 from insulator.core.spec import ModelSpec
 from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint
 from insulator.engine.data import spec_of
+from insulator.engine.device import choose_device
 from insulator.engine.resolve import MODELS, model_of
 from insulator.models.network import as_network
 
@@ -55,5 +55,5 @@ def load_trained(config: Config, checkpoint: str | Path) -> Trained:
         spec = spec_of(config, classes, name)
         learned = meta["thresholds"].get(name, meta["thresholds"].get("default", {}))
         presets[name] = replace(spec, thresholds=learned | spec.thresholds)
-    nn.Module.to(model.to(get_device()), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    nn.Module.to(model.to(choose_device()), memory_format=torch.channels_last)  # type: ignore[call-overload]
     return Trained(model.eval(), presets, path)

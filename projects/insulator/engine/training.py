@@ -1,12 +1,13 @@
 """Run a config's training, and its teacher's first if it needs one."""
 
-import errno
+import gc
 import logging
 import os
 from contextlib import ExitStack
 from copy import deepcopy
 from importlib.util import find_spec
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import torch
@@ -17,9 +18,12 @@ from mmengine.runner import Runner
 
 from insulator.core.errors import InsulatorError
 from insulator.engine.calibration import calibrate
-from insulator.engine.checkpoint import find_checkpoint
+from insulator.engine.checkpoint import find_checkpoint, read_checkpoint
 from insulator.engine.config import teacher_config
 from insulator.engine.data import dataset_of
+from insulator.engine.device import choose_device
+from insulator.engine.failures import advising, building
+from insulator.engine.hooks.progress import ProgressHook
 from insulator.engine.resolve import resolve
 from insulator.engine.workdir import choose_work_dir
 
@@ -33,41 +37,54 @@ class _QuietRunner(Runner):
         logger = super().build_logger(*args, **kwargs)
         if "log_level" not in self.cfg:
             logger.handlers[0].setLevel(logging.ERROR)
+        for handler in logger.handlers[1:]:  # on a full disk, logging would print a traceback for each line
+            handler.handleError = lambda record: None
         return logger
 
     def dump_config(self) -> None:
-        if is_main_process():
+        """A resumed run keeps the config that it began with."""
+        if is_main_process() and not self.cfg.default_hooks.checkpoint.resume:
             self.cfg.dump(str(Path(self.work_dir, "config.py")))
+
+    def register_hook(self, hook: Any, priority: Any = None) -> None:
+        with building("a hook"):
+            super().register_hook(hook, priority)
+
+    def build_param_scheduler(self, scheduler: Any) -> Any:
+        with building("param_scheduler"):
+            return super().build_param_scheduler(scheduler)
 
 
 def train(config: Config, work_dir: Path | None = None, *, resume: bool = False) -> Path:
     """Returns the work directory. With `resume`, a run that has no checkpoint yet starts from the beginning."""
+    choose_device()
     _join_processes()
+    # A faulty config stops here, before a folder is made or a teacher trained.
     dataset = dataset_of(config)
     if config.tensorboard and not find_spec("tensorboard"):
         raise InsulatorError("tensorboard=True needs `pip install tensorboard`")
-    if config.load_from:
-        find_checkpoint(config.load_from)
-    resolve(config, dataset, Path())  # a faulty config stops here, before a folder is made or a teacher trained
+    teacher_checkpoint = (config.get("distillation") or {}).get("checkpoint")
+    for name in filter(None, (config.load_from, teacher_checkpoint)):
+        read_checkpoint(find_checkpoint(name))
+    resolve(config, dataset, Path())
 
     with ExitStack() as stack:
         work_dir = _claim(config, work_dir, resume, stack)
-        size_from_flag = getattr(config, "size_from_flag", False)
-        if config.get("distillation") and not config.distillation.get("checkpoint"):
-            _say(f"No distillation.checkpoint is given, so the teacher is trained first, in {work_dir / 'teacher'}.")
-            teacher = train(teacher_config(config), work_dir / "teacher", resume=resume)
+        if config.get("distillation") and not teacher_checkpoint:
             config = deepcopy(config)
-            config.distillation.checkpoint = str(teacher / "best.pth")
+            config.distillation.checkpoint = str(_teacher(config, work_dir, resume))
         for note in dataset.notes:
             _say(f"note: {note}")
         counts = ", ".join(f"{len(dataset.splits[split])} {split}" for split in ("train", "val"))
         _say(f"Photos: {counts}. Classes: {', '.join(dataset.classes)}. Writing to {work_dir}.")
-
-        resolved = resolve(config, dataset, work_dir)
-        resolved.default_hooks.checkpoint.update(resume=resume, size_from_flag=size_from_flag)
-        _run(resolved, work_dir)
-        if is_main_process():
-            calibrate(config, dataset, work_dir / "best.pth")
+        started = (work_dir / "last.pth").exists()
+        if resume and not started:
+            _say("There is no last.pth to resume from, so the run starts from the beginning.")
+        with advising(work_dir):
+            _run(resolve(config, dataset, work_dir, resume=resume and started))
+            gc.collect()  # a runner refers to itself, and holds the decoded photos
+            if is_main_process():
+                calibrate(config, dataset, work_dir / "best.pth")
     barrier()
     return work_dir
 
@@ -81,28 +98,38 @@ def _join_processes() -> None:
 
 
 def _claim(config: Config, asked: Path | None, resume: bool, stack: ExitStack) -> Path:
+    """The first process chooses and locks the folder. If it cannot, all stop with its reason."""
     chosen: list[Any] = [None]
     if is_main_process():
         asked = asked or (Path(config.work_dir) if config.get("work_dir") else None)
-        chosen = [choose_work_dir(asked, Path(config.filename or "run").stem, resume=resume)]
         try:
+            chosen = [choose_work_dir(asked, Path(config.filename or "run").stem, resume=resume)]
             stack.enter_context(FileLock(chosen[0] / ".lock", timeout=0))
-        except Timeout as error:
-            raise InsulatorError(f"another run is writing to {chosen[0]}") from error
+        except Timeout:
+            chosen = [InsulatorError(f"another run is writing to {chosen[0]}")]
+        except (InsulatorError, OSError) as error:
+            chosen = [error]
     broadcast_object_list(chosen)
+    if isinstance(chosen[0], Exception):
+        raise chosen[0]
     return chosen[0]
 
 
-def _run(resolved: Config, work_dir: Path) -> None:
+def _teacher(config: Config, work_dir: Path, resume: bool) -> Path:
+    folder = work_dir / "teacher"
+    if (work_dir / "last.pth").exists():  # the student has begun, so its teacher must stay as it is
+        return folder / "best.pth"
+    _say(f"No distillation.checkpoint is given, so the teacher is trained first, in {folder}.")
+    return train(teacher_config(config), folder, resume=resume) / "best.pth"
+
+
+def _run(resolved: Config) -> None:
+    # MMEngine keeps loggers by this name, which is otherwise the time in seconds, and would give two runs the same.
+    resolved.experiment_name = token_hex(4)
+    runner = _QuietRunner.from_cfg(resolved)
     try:
-        _QuietRunner.from_cfg(resolved).train()
-    except (MemoryError, RuntimeError, OSError, InsulatorError) as error:
-        last = work_dir / "last.pth"
-        kept = f" The last good checkpoint is {last}." if last.exists() else ""
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise InsulatorError(f"the disk that holds {work_dir} is full: free some, then add --resume.{kept}") from error
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-            raise InsulatorError(f"out of memory: lower --batch-size, --size or cache_gb.{kept}") from error
-        if isinstance(error, InsulatorError) and str(error).startswith("the loss"):
-            raise InsulatorError(f"{error}.{kept}") from error
-        raise
+        runner.train()
+    finally:
+        for hook in runner.hooks:
+            if isinstance(hook, ProgressHook):
+                hook.after_train(runner)  # so that an error starts on a line of its own

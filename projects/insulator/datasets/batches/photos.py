@@ -11,7 +11,9 @@ from mmcv.transforms import BaseTransform, Compose
 from mmengine.registry import DATASETS, TRANSFORMS
 from torch.utils.data import Dataset
 
+import insulator.compat  # noqa: F401  # a spawned worker gets here without `register`
 from insulator.core.enhance import Enhancement
+from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.core.spec import ModelSpec
 from insulator.datasets.batches.cache import PixelCache
@@ -76,13 +78,18 @@ class PipelinePhotos(_Split):
 
     def __init__(self, *, source: dict[str, Any], pipeline: Sequence[dict[str, Any]]) -> None:
         super().__init__(source, "train")
-        self.pipeline = Compose(list(pipeline))
+        try:
+            self.pipeline = Compose(list(pipeline))
+        except (KeyError, TypeError, ValueError, AssertionError) as error:
+            raise InsulatorError(f"train_pipeline: {error}") from error
 
     def get_data_info(self, index: int) -> dict[str, Any]:
         record = self.records[index]
         pairs = zip(record.boxes.tolist(), record.labels.tolist(), strict=True)
         instances = [dict(bbox=box, bbox_label=label, ignore_flag=0) for box, label in pairs]
-        return dict(img_path=str(record.path), img_id=index, height=record.height, width=record.width, instances=instances)
+        return dict(
+            img_path=str(record.path), img_id=index, height=record.height, width=record.width, instances=instances
+        )
 
     def __getitem__(self, draw: Draw) -> Any:
         # The transforms draw from the global generators.
@@ -92,7 +99,7 @@ class PipelinePhotos(_Split):
         for index in (draw.item, *np.random.randint(len(self), size=100)):
             if (packed := self.pipeline({**self.get_data_info(index), "dataset": self})) is not None:
                 return packed
-        raise ValueError("train_pipeline rejected 100 photos in a row")
+        raise InsulatorError("train_pipeline rejected 100 photos in a row")
 
 
 @DATASETS.register_module()
@@ -112,4 +119,5 @@ class Enhance(BaseTransform):
         self.enhancement = Enhancement(**settings)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        return {**results, "img": self.enhancement(np.ascontiguousarray(results["img"]))}
+        pixels = np.ascontiguousarray(results["img"].round().clip(0, 255), np.uint8)  # some transforms leave floats
+        return {**results, "img": self.enhancement(pixels)}

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
-from mmengine.dist import is_main_process, master_only
+from mmengine.dist import all_gather_object, is_main_process, master_only
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
@@ -18,7 +18,9 @@ from insulator import __version__
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint, write_checkpoint
+from insulator.engine.failures import DivergedError
 from insulator.engine.optim import unwrapped
+from insulator.engine.recipe import recipe_of
 from insulator.engine.transfer import transfer
 from insulator.evaluation.curves import plot_history
 
@@ -50,8 +52,13 @@ class RunCheckpointHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._folder, self._started = Path(runner.work_dir), time.perf_counter()
-        if self._resume and (self._folder / "last.pth").exists():
-            self._restore(runner, self._folder / "last.pth")
+        last = self._folder / "last.pth"
+        if len(set(all_gather_object(last.exists()))) > 1:
+            raise InsulatorError(f"only some of the machines have {last}: use a folder that they all share")
+        if last.exists():
+            if not (self._resume or runner.cfg.get("resume")):  # as when a run's config.py is given to Runner
+                raise InsulatorError(f"{self._folder} holds a run already: set resume=True, or another work_dir")
+            self._restore(runner, last)
         elif self._load_from:
             kept = transfer(unwrapped(runner.model), self._spec["classes"], find_checkpoint(self._load_from))
             master_only(print)(f"Starting from {self._load_from}. Classes that it knows: {', '.join(kept) or 'none'}.")
@@ -89,9 +96,12 @@ class RunCheckpointHook(Hook):
             return
         live = unwrapped(runner.model).state_dict()
         if not torch.stack(torch._foreach_norm([t for t in live.values() if t.is_floating_point()])).isfinite().all():
-            raise InsulatorError(f"the loss made the weights NaN in epoch {runner.epoch}: lower optimizer.lr")
+            raise DivergedError(f"the weights became NaN or infinite in epoch {runner.epoch}")
         checkpoint = {"state_dict": dict(live), "meta": self._meta(runner, scored[-1] if scored else {})}
         runner.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        # last.pth comes last, so whatever a killed run had yet to write is written when it resumes.
+        with replacing(self._folder / "history.jsonl") as stream:
+            stream.writelines(f"{json.dumps(row)}\n".encode() for row in self._history)
         if is_best:
             write_checkpoint(self._folder / "best.pth", **checkpoint)
         if last:
@@ -100,12 +110,10 @@ class RunCheckpointHook(Hook):
                 optimizer=runner.optim_wrapper.state_dict(),
                 schedulers=[scheduler.state_dict() for scheduler in runner.param_schedulers],
                 history=self._history,
-                recipe=_recipe(runner),
+                recipe=recipe_of(runner),
             )
             write_checkpoint(self._folder / "last.pth", **checkpoint, training=training)
             self._saved_at, self._saved_epoch = time.perf_counter(), runner.epoch
-        with replacing(self._folder / "history.jsonl") as stream:
-            stream.writelines(f"{json.dumps(row)}\n".encode() for row in self._history)
 
     def _meta(self, runner: Runner, metrics: dict[str, float]) -> dict[str, Any]:
         classes = list(self._spec["classes"])
@@ -123,12 +131,14 @@ class RunCheckpointHook(Hook):
     def _restore(self, runner: Runner, path: Path) -> None:
         checkpoint = read_checkpoint(path)
         if "training" not in checkpoint:
-            raise InsulatorError(f"{path} holds weights only: start from it with load_from instead of --resume")
+            raise InsulatorError(f"{path} holds weights only: start from it with --load-from instead of --resume")
         training, meta = checkpoint["training"], checkpoint["meta"]
-        if changed := [name for name, value in _recipe(runner).items() if training["recipe"].get(name) != value]:
+        if changed := [
+            name for name, value in recipe_of(runner).items() if training["recipe"].get(name, value) != value
+        ]:
             raise InsulatorError(
                 f"{path} was trained with another {' and '.join(changed)}: repeat the first command to resume, "
-                f"or start a new run from it with --cfg-options load_from={path}"
+                f"or start a new run from it with --load-from {path}"
             )
         load_weights(unwrapped(runner.model), training["weights"], path)
         runner.optim_wrapper.load_state_dict(training["optimizer"])
@@ -139,17 +149,3 @@ class RunCheckpointHook(Hook):
         self._started -= self._history[-1]["seconds"]
         runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         master_only(print)(f"Resuming after epoch {meta['epoch']} of {runner.max_epochs}.")
-
-
-def _recipe(runner: Runner) -> dict[str, str]:
-    """What must not change within a run. Paths and hardware may."""
-    loader = runner.train_dataloader
-    parts = {
-        "dataset": [loader.dataset.metainfo["classes"], len(loader.dataset)],
-        "number of epochs": runner.max_epochs,
-        "batch size": loader.batch_size * runner.world_size,
-        "image size or augmentation": runner.cfg.train_dataloader.get("collate_fn"),
-        "optimiser": runner.cfg.optim_wrapper.optimizer,
-        "seed": runner.seed,
-    }
-    return {name: json.dumps(value, sort_keys=True, default=str) for name, value in parts.items()}

@@ -21,7 +21,13 @@ class DistillationHook(Hook):
     """Adds `loss_distill` to the student's losses (eq. 2). The teacher is no part of the student or its checkpoint."""
 
     def __init__(
-        self, *, teacher: dict[str, Any], checkpoint: str, weight: float = 1.0, temperature: float = 2.0, fm_nms: bool = True
+        self,
+        *,
+        teacher: dict[str, Any],
+        checkpoint: str,
+        weight: float = 1.0,
+        temperature: float = 2.0,
+        fm_nms: bool = True,
     ) -> None:
         """`teacher` is a model's config, and `weight` is λ_D."""
         self._config, self._path = teacher, find_checkpoint(checkpoint)

@@ -14,7 +14,7 @@ class ProgressHook(Hook):
     priority = "LOW"
 
     def __init__(self) -> None:
-        self._score = ""
+        self._score, self._bar = "", tqdm(disable=True)
 
     def before_train(self, runner: Runner) -> None:
         self._bar = tqdm(

@@ -1,0 +1,33 @@
+"""What must not change within a run. Paths, hardware, precision and the rate of validation may."""
+
+import hashlib
+import json
+from typing import Any
+
+from mmengine.runner import Runner
+
+from insulator.engine.transfer import without_pretraining
+
+
+def recipe_of(runner: Runner) -> dict[str, str]:
+    """Each key completes "was trained with another ..."."""
+    loader, config = runner.train_dataloader, runner.cfg.to_dict()
+    data, wrapper = config["train_dataloader"]["dataset"], config["optim_wrapper"]
+    hooks = {hook["type"]: hook for hook in config["custom_hooks"]}
+    names = "\n".join(record.path.name for record in loader.dataset.records)
+    spec: dict[str, Any] = data.get("spec", {})
+    parts = {
+        "dataset": [loader.dataset.metainfo["classes"], len(loader.dataset)],
+        "choice of photos": [hashlib.sha256(names.encode(errors="replace")).hexdigest(), data["source"].get("shares")],
+        "model": without_pretraining(config["model"]),
+        "number of epochs": runner.max_epochs,
+        "batch size": loader.batch_size * runner.world_size,
+        "image size or augmentation": config["train_dataloader"].get("collate_fn"),
+        "input pipeline": [spec.get("size"), spec.get("enhancement"), data.get("pipeline")],
+        "optimiser": wrapper["optimizer"],
+        "schedule": [config["param_scheduler"], wrapper.get("clip_grad"), wrapper.get("paramwise_cfg")],
+        "ema_window": hooks.get("WeightAverageHook"),
+        "distillation": without_pretraining({**hooks.get("DistillationHook", {}), "checkpoint": None}),
+        "seed": runner.seed,
+    }
+    return {name: json.dumps(value, sort_keys=True, default=str) for name, value in parts.items()}
