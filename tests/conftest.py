@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,19 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Keep the tests, and the processes that they start, out of the user's cache and off the network."""
+    cache, patch = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
+    config.add_cleanup(cache.cleanup)
+    config.add_cleanup(patch.undo)
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    for name, folder in (("HF_HOME", "huggingface"), ("MPLCONFIGDIR", "matplotlib")):  # these two are slow to refill
+        patch.setenv(name, os.environ.get(name, str(home / folder)))
+    patch.setenv("XDG_CACHE_HOME", cache.name)
+    patch.setenv("HF_HUB_OFFLINE", "1")
+    patch.setenv("OMP_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))  # tiny tensors gain nothing from more
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
         self._graph, self._compile = graph and torch.cuda.is_available(), compile
         self._step: Any = None
         self.images_per_second = 0.0
-        torch.nn.Module.to(unwrapped(runner.model), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        torch.nn.Module.to(unwrapped(runner.model), memory_format=torch.channels_last)
 
     def run_epoch(self) -> None:
         runner = self.runner

@@ -30,11 +30,10 @@ _MOST_STEPS = 1000
 
 def model_of(config: Config, num_classes: int) -> dict[str, Any]:
     side = Augment(**(config.get("augment") or {})).side(config.image_size)
-    model = resolve_model(config.model, num_classes=num_classes, image_size=side)
+    # With several processes mmyolo defaults to SyncBN, which fails on the CPU and drops timm's activations.
+    plain_norms = {"use_syncbn": False} if config.model.get("type") in ("YOLODetector", "mmyolo.YOLODetector") else {}
+    model = resolve_model({**plain_norms, **config.model}, num_classes=num_classes, image_size=side)
     padded = _has_head(model, PaddedHead)
-    if model["type"] in ("YOLODetector", "mmyolo.YOLODetector"):
-        # Its default, with several processes, fails on the CPU and drops the activations that timm keeps in its norms.
-        model.setdefault("use_syncbn", False)
     own = model.get("data_preprocessor") or {}
     if unused := set(own) - {"mean", "std"}:
         raise InsulatorError(f"model.data_preprocessor takes only mean and std; {', '.join(unused)} would do nothing")

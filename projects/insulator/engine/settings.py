@@ -52,9 +52,8 @@ _REPLACED = {
 def _fields(kind: type, *but: str, **special: "Rule | Section") -> Section:
     """A dataclass's fields. One with no rule of its own takes values of its default's kind."""
     by_type = {bool: SWITCH, int: WHOLE, float: AMOUNT, str: TEXT}
-    return {
-        field.name: by_type.get(type(field.default), ANY) for field in fields(kind) if field.name not in but
-    } | special
+    plain = {field.name: by_type.get(type(field.default), ANY) for field in fields(kind) if field.name not in but}
+    return {**plain, **special}
 
 
 _INFERENCE = _fields(
@@ -135,7 +134,7 @@ _SETTINGS: Section = dict(
 
 def check_settings(config: dict[str, Any], path: Path, defaults: Iterable[str]) -> None:
     """`defaults` names the settings of runtime.py."""
-    _check_section(config, dict.fromkeys(defaults, ANY) | _SETTINGS, "")
+    _check_section(config, {**dict.fromkeys(defaults, ANY), **_SETTINGS}, "")
     presets = config.get("presets") or {}
     _check_section(presets, {name: {**_INFERENCE, "size": _SIDE} for name in presets if name != "default"}, "presets.")
     needed = [*_REQUIRED, *(() if config.get("param_scheduler") else _SCHEDULE)]

@@ -55,5 +55,5 @@ def load_trained(config: Config, checkpoint: str | Path) -> Trained:
         spec = spec_of(config, classes, name)
         learned = meta["thresholds"].get(name, meta["thresholds"].get("default", {}))
         presets[name] = replace(spec, thresholds=learned | spec.thresholds)
-    nn.Module.to(model.to(choose_device()), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    nn.Module.to(model.to(choose_device()), memory_format=torch.channels_last)
     return Trained(model.eval(), presets, path)

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import warnings
 from contextlib import ExitStack
 from copy import deepcopy
 from importlib.util import find_spec
@@ -45,6 +46,11 @@ class _QuietRunner(Runner):
         """A resumed run keeps the config that it began with."""
         if is_main_process() and not self.cfg.default_hooks.checkpoint.resume:
             self.cfg.dump(str(Path(self.work_dir, "config.py")))
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
+        if self.distributed:  # the wrapper lays out its gradients as the weights are now
+            torch.nn.Module.to(model, memory_format=torch.channels_last)
+        return super().wrap_model(model_wrapper_cfg, model)
 
     def register_hook(self, hook: Any, priority: Any = None) -> None:
         with building("a hook"):
@@ -91,6 +97,7 @@ def train(config: Config, work_dir: Path | None = None, *, resume: bool = False)
 
 def _join_processes() -> None:
     if "WORLD_SIZE" in os.environ and not is_distributed():
+        warnings.filterwarnings("ignore", "Setting MKL_NUM_THREADS|`broadcast_buffers` is deprecated")
         if torch.cuda.is_available():
             init_dist("pytorch", backend="nccl")
         else:  # MMEngine's launcher would ask for a GPU

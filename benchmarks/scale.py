@@ -1,0 +1,86 @@
+"""Peak memory and time per image of the training data loader, at 1x and 10x the photos.
+
+The datasets are hard links to real photos, so each is read and decoded as if it were new, but the files
+themselves stay in the system's file cache. Each row runs in a process of its own, and trains nothing.
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle
+from multiprocessing import get_context
+from pathlib import Path
+
+from insulator.core.labels import yolo_text, yolo_yaml
+from insulator.datasets.read import read
+from insulator.datasets.record import Record
+
+
+def write_links(folder: Path, records: list[Record], classes: tuple[str, ...], count: int) -> None:
+    for split, photos in (("train", count), ("val", 1)):
+        for kind in ("images", "labels"):
+            (folder / kind / split).mkdir(parents=True)
+        for index, record in zip(range(photos), cycle(records)):
+            target = folder / "images" / split / f"{index}{record.path.suffix}"
+            if index < len(records):
+                shutil.copyfile(record.path, target)
+            else:
+                target.hardlink_to(target.with_stem(str(index % len(records))))
+            (folder / "labels" / split / f"{index}.txt").write_text(yolo_text(record))
+    (folder / "data.yaml").write_text(yolo_yaml(classes, ["train", "val"]))
+
+
+def measure(name: str, folder: Path) -> list[str]:
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")  # as on the first run
+    from mmengine.runner import Runner
+
+    from insulator.engine.config import load_config
+    from insulator.engine.data import dataset_of
+    from insulator.engine.resolve import resolve
+
+    config = load_config(name, {"data_root": str(folder), "data.keep_split": True, "image_size": 640})
+    marks = [time.perf_counter()]
+    loader = Runner.build_dataloader(resolve(config, dataset_of(config), folder).train_dataloader, seed=0)
+    marks.append(time.perf_counter())
+    for epoch in range(2):
+        loader.sampler.set_epoch(epoch)
+        images = sum(len(batch["photos"]) for batch in loader)
+        marks.append(time.perf_counter())
+    opening, first, second = (marks[index + 1] - marks[index] for index in range(3))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return [f"{peak:.1f}", f"{opening:.1f}", *(f"{1000 * seconds / images:.1f}" for seconds in (first, second))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("small", help="a dataset of small photos")
+    parser.add_argument("large", help="a dataset with at least one photo of 24 megapixels")
+    parser.add_argument(
+        "--counts", type=int, nargs=2, default=(14_000, 800), help="of small and of large photos, at 10x"
+    )
+    args = parser.parse_args()
+    print(
+        "| Config | Photos | Peak RAM, GB | Opening, s | Epoch 1, ms/image | Epoch 2, ms/image |\n" + "|---" * 6 + "|"
+    )
+    cases = [("yolov5s", args.small, 0, args.counts[0])]
+    cases += [(name, args.large, 23.5e6, args.counts[1]) for name in ("yolov5s", "insulator_rt")]
+    for name, root, least_pixels, most in cases:
+        dataset = read(root).dataset()
+        records = [
+            each for split in dataset.splits.values() for each in split if each.width * each.height >= least_pixels
+        ]
+        for count in (most // 10, most):
+            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
+                write_links(Path(folder), records, dataset.classes, count)
+                photos = f"{count:,} of {records[0].width}×{records[0].height}"
+                figures = process.submit(measure, name, Path(folder)).result()
+                print("|", " | ".join([f"`{name}`", photos, *figures]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
