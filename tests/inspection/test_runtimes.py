@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -24,6 +26,23 @@ def test_threads_share_a_runtime_while_shapes_change(model, runtime):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(red_boxes, range(24)))
     assert found == [[[n, row, n + 7, row + 5] for row in range(1 + n % 3)] for n in range(24)]
+
+
+FIRST_CALLS_TOGETHER = """
+import sys, threading, numpy
+from concurrent.futures import ThreadPoolExecutor
+from insulator.core.exported import load_exported
+network, gate = load_exported(sys.argv[1], runtime="openvino", callers=2).network, threading.Barrier(2)
+sys.setswitchinterval(1e-6)
+call = lambda _: (gate.wait(), len(network(numpy.zeros((1, 32, 32, 3), "uint8"))))[1]
+print(*ThreadPoolExecutor(2).map(call, range(2)))
+"""
+
+
+def test_two_threads_may_make_the_first_call_of_a_process(model):
+    assert (
+        subprocess.check_output([sys.executable, "-c", FIRST_CALLS_TOGETHER, model], timeout=60).split() == [b"2"] * 2
+    )
 
 
 def test_the_faster_runtime_is_chosen_and_remembered(tmp_path, model, monkeypatch):

@@ -52,6 +52,7 @@ class OpenVino(Runtime):
     """
 
     name = "openvino"
+    _first_run, _has_run = threading.Lock(), False
 
     def __init__(self, path: Path, callers: int) -> None:
         silence()
@@ -81,7 +82,12 @@ class OpenVino(Runtime):
         def infer(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             request = idle.get()
             try:
-                return request.infer(pixels, share_inputs=True).to_tuple()
+                # OpenVINO's bindings set themselves up in a process's first inference, and deadlock on the GIL if a
+                # second thread joins in.
+                with nullcontext() if OpenVino._has_run else OpenVino._first_run:
+                    outputs = request.infer(pixels, share_inputs=True).to_tuple()
+                    OpenVino._has_run = True
+                return outputs
             finally:
                 idle.put(request)
 

@@ -64,7 +64,8 @@ def _avoid_scalar_gathers(graph: onnx.GraphProto) -> None:
             make_node("Squeeze", [kept, axes], node.output, node.name),
         ]
     del graph.node[:]
-    graph.node.extend(nodes)
+    used = {name for node in nodes for name in node.input} | {output.name for output in graph.output}
+    graph.node.extend(node for node in nodes if not used.isdisjoint(node.output))
 
 
 def last_nodes(graph: onnx.ModelProto, convolutions: int) -> list[str]:
