@@ -6,8 +6,7 @@ setup(
     packages=[*find_packages("projects"), "insulator.configs"],
     package_dir={"": "projects", "insulator.configs": "configs"},
     package_data={
-        "": ["*.html", "*.css", "*.js", "py.typed"],
-        "insulator": ["weights/*"],
+        "insulator": ["py.typed", "weights/*", "inspection/reports/page/*"],
         "insulator.configs": ["**/*.py"],
     },
     include_package_data=False,
