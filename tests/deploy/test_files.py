@@ -101,6 +101,12 @@ def test_int8_rounds_all_convolutions_but_the_last_and_nothing_after_it(exports)
     assert not [node.name for node in nodes[last:] if rounded & set(node.input)]
 
 
+def test_int8_weights_leave_room_for_processors_without_vnni(exports):
+    constants = map(onnx.numpy_helper.to_array, onnx.load(exports[2].path).graph.initializer)
+    weights = [each.astype(int) for each in constants if each.ndim == 4 and each.dtype == np.int8]
+    assert 63 <= max(np.abs(each).max() for each in weights) <= 64
+
+
 def test_fp32_is_not_computed_in_bf16(exports, dataset):
     pixels = Photo(dataset.splits["val"][0].path).pixels()[None].copy()
     expected = CellFinder()(torch.from_numpy(pixels))[1].detach()

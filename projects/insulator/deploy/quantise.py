@@ -73,7 +73,9 @@ def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, 
         preset=nncf.QuantizationPreset.MIXED,
         ignored_scope=nncf.IgnoredScope(names=last_nodes(graph, float_layers), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
-            activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges)
+            activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges),
+            # Weights of 7 bits. With 8, sums saturate on CPUs without VNNI, and most defects are lost there.
+            overflow_fix=nncf.OverflowFix.ENABLE,
         ),
     )
     onnx.helper.set_model_props(quantised, {each.key: each.value for each in graph.metadata_props})
