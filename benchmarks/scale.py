@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle
+from itertools import cycle, product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -58,28 +58,22 @@ def measure(name: str, folder: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("small", help="a dataset of small photos")
-    parser.add_argument("large", help="a dataset with at least one photo of 24 megapixels")
-    parser.add_argument(
-        "--counts", type=int, nargs=2, default=(14_000, 800), help="of small and of large photos, at 10x"
-    )
+    parser.add_argument("data", help="the dataset whose photos are linked")
+    parser.add_argument("--photos", type=int, default=14_000, help="at 10x")
+    parser.add_argument("--megapixels", type=float, default=0, help="link only photos of at least this size")
+    parser.add_argument("--configs", nargs="+", default=["yolov5s"])
     args = parser.parse_args()
-    print(
-        "| Config | Photos | Peak RAM, GB | Opening, s | Epoch 1, ms/image | Epoch 2, ms/image |\n" + "|---" * 6 + "|"
-    )
-    cases = [("yolov5s", args.small, 0, args.counts[0])]
-    cases += [(name, args.large, 23.5e6, args.counts[1]) for name in ("yolov5s", "insulator_rt")]
-    for name, root, least_pixels, most in cases:
-        dataset = read(root).dataset()
-        records = [
-            each for split in dataset.splits.values() for each in split if each.width * each.height >= least_pixels
-        ]
-        for count in (most // 10, most):
-            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
-                write_links(Path(folder), records, dataset.classes, count)
-                photos = f"{count:,} of {records[0].width}×{records[0].height}"
-                figures = process.submit(measure, name, Path(folder)).result()
-                print("|", " | ".join([f"`{name}`", photos, *figures]), "|", flush=True)
+    dataset = read(args.data).dataset()
+    records = [record for split in dataset.splits.values() for record in split]
+    records = [record for record in records if record.width * record.height >= args.megapixels * 1e6]
+    print("| Config | Photos | Peak RAM, GB | Opening, s | Epoch 1, ms/image | Epoch 2, ms/image |")
+    print("|---" * 6 + "|")
+    for name, count in product(args.configs, (args.photos // 10, args.photos)):
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
+            write_links(Path(folder), records, dataset.classes, count)
+            photos = f"{count:,} of {records[0].width}×{records[0].height}"
+            figures = process.submit(measure, name, Path(folder)).result()
+            print("|", " | ".join([f"`{name}`", photos, *figures]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,8 @@ def elsewhere(tmp_path, monkeypatch):
         ("data.fold=3", "data.fold must be (k, n)"),
         ("data.fold=(3,3)", "k from 0 to n - 1"),
         ("data.rename=broken", "data.rename must be a dict"),
+        ("inference.thresholds.borken=0.5", "names the class 'borken', but the classes are insulator, broken"),
+        ("inference.string_class=string", "names the class 'string'"),
         ("inference.thresholds.broken=50", "inference.thresholds must be"),
     ],
 )
@@ -154,7 +156,7 @@ def test_every_setting_is_documented():
             yield from (name, *(names(rule) if isinstance(rule, dict) else ()))
 
     manual = (Path(__file__).parents[2] / "docs" / "configs.md").read_text("utf-8")
-    assert set(names(settings._SETTINGS)) <= set(re.findall(r"(\w+)`", manual))
+    assert set(names(settings._SETTINGS)) <= set(re.findall(r"(\w+)(?:`|\.\w)", manual))
 
 
 def test_insulator_yolo_trains_and_tests_on_sfid_as_downloaded(command, shared):

@@ -6,6 +6,7 @@ from typing import Any
 
 from mmengine import Config
 
+from insulator.core.errors import InsulatorError
 from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Dataset
 from insulator.datasets.source import Source
@@ -13,6 +14,7 @@ from insulator.datasets.source import Source
 # The packaged configs rename the public datasets' classes. That another dataset lacks those is not worth a note.
 _PUBLIC = "'(defect|pollution-flashover|intact|0|1)'"
 _IDLE_RENAME = re.compile(f"has no class {_PUBLIC}(, {_PUBLIC})* to rename")
+_USUAL = ("insulator", "broken", "flashover")  # a config may inherit settings for these, and have other classes
 
 
 def source_of(config: Config) -> Source:
@@ -28,5 +30,8 @@ def spec_of(config: Config, classes: tuple[str, ...], preset: str = "default") -
     plain = config.to_dict()
     changes: dict[str, Any] = {} if preset == "default" else plain["presets"][preset] or {}
     spec = {"classes": classes, "size": config.image_size, **(plain.get("inference") or {}), **changes}
-    spec["thresholds"] = {name: value for name, value in (spec.get("thresholds") or {}).items() if name in classes}
+    thresholds = spec.get("thresholds") or {}
+    if unknown := {*thresholds, spec.get("string_class", ModelSpec.string_class)} - {*classes, *_USUAL}:
+        raise InsulatorError(f"inference names the class {min(unknown)!r}, but the classes are {', '.join(classes)}")
+    spec["thresholds"] = {name: value for name, value in thresholds.items() if name in classes}
     return ModelSpec.from_dict(spec)
