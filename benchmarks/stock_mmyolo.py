@@ -36,7 +36,9 @@ parser.add_argument("data")
 parser.add_argument("--epochs", type=int, default=8)
 args = parser.parse_args()
 dataset, clock = load_dataset(args.data), Clock()
-config = Config.fromfile(Path(mmyolo.__file__).parent / ".mim/configs/yolov5/yolov5_s-v61_syncbn_fast_8xb16-300e_coco.py")
+config = Config.fromfile(
+    Path(mmyolo.__file__).parent / ".mim/configs/yolov5/yolov5_s-v61_syncbn_fast_8xb16-300e_coco.py"
+)
 with tempfile.TemporaryDirectory() as folder:
     labels = Path(folder, "train.json")
     labels.write_text(json.dumps(coco_document({str(r.path): r for r in dataset.splits["train"]}, dataset.classes)))

@@ -46,7 +46,9 @@ parser.add_argument("--mmyolo", action="store_true", help="also stock mmyolo, wh
 parser.add_argument("--work-dir", type=Path, help="keep our run here")
 args = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
-    print("ours", json.dumps(ours(args.data, args.epochs, args.size, args.work_dir or Path(folder, "ours"))), flush=True)
+    print(
+        "ours", json.dumps(ours(args.data, args.epochs, args.size, args.work_dir or Path(folder, "ours"))), flush=True
+    )
     epochs = ["--epochs", args.peer_epochs]
     if args.peer:
         printed = run(*args.peer, "train", "yolov5s", args.data, *epochs, "--size", args.size, "--runs", folder)

@@ -25,9 +25,21 @@ def choose_thresholds(
 def _best(matches: Matches) -> float:
     if not matches.correct.any():
         return DEFAULT_THRESHOLD
-    findings = np.searchsorted(-matches.scores, -_CANDIDATES, side="right")
-    hits = np.append(0, matches.correct[:, 0].cumsum())[findings]
+    findings, hits = _counts(matches)
     f1 = 2 * hits / (findings + matches.truths.sum())
     smooth = np.convolve(np.pad(f1, len(_WINDOW) // 2, mode="edge"), _WINDOW, mode="valid")
     plateau = np.flatnonzero(np.isclose(smooth, smooth.max(), rtol=1e-9))
     return float(_CANDIDATES[plateau[len(plateau) // 2]])
+
+
+def lowest_threshold(matches: Matches, precision: float) -> float:
+    """The threshold that finds the most while a share of at least `precision` of its findings is correct."""
+    findings, hits = _counts(matches)
+    enough = _CANDIDATES[(findings > 0) & (hits >= precision * findings)]
+    return float(enough[0]) if len(enough) else _best(matches)
+
+
+def _counts(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
+    """At each candidate threshold: how many findings, and how many of them correct."""
+    findings = np.searchsorted(-matches.scores, -_CANDIDATES, side="right")
+    return findings, np.append(0, matches.correct[:, 0].cumsum())[findings]

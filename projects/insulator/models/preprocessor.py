@@ -28,8 +28,9 @@ def draw_mosaics(photos: Tensor, warps: Tensor, splits: Tensor, size: int) -> Te
     def per_pixel(x_term: Tensor, y_term: Tensor) -> Tensor:
         """Add the (B, 4, S) terms of each pixel's own tile. Tiles run in reading order."""
         x_term, y_term = x_term[:, :, None], y_term[..., None]
-        along = torch.where(top, *(torch.where(left, x_term[:, tile], x_term[:, tile + 1]) for tile in (0, 2)))
-        return along.add_(torch.where(left, *(torch.where(top, y_term[:, tile], y_term[:, tile + 2]) for tile in (0, 1))))
+        above, below = (torch.where(left, x_term[:, tile], x_term[:, tile + 1]) for tile in (0, 2))
+        before, after = (torch.where(top, y_term[:, tile], y_term[:, tile + 2]) for tile in (0, 1))
+        return torch.where(top, above, below).add_(torch.where(left, before, after))
 
     u, v, slot = (per_pixel(row[:, :, :1] * axis + row[:, :, 2:], row[:, :, 1:2] * axis) for row in warps.unbind(2))
     v = v.clamp_(0.5, height - 0.5).add_(slot, alpha=height)  # stay inside the photo's own grey border

@@ -1,7 +1,9 @@
 """Any of timm's feature extractors as a backbone."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import timm
 from mmengine.model import BaseModule
@@ -29,10 +31,10 @@ class TimmBackbone(BaseModule):
         """
         super().__init__()
         self.name, self.pretrained = name, pretrained
-        self.features = timm.create_model(name, features_only=True, drop_path_rate=drop_path)
+        self.features: Any = timm.create_model(name, features_only=True, drop_path_rate=drop_path)
         if drop_last_block:
-            self.features.blocks[-1] = nn.Identity()  # type: ignore[operator]
-        self._levels = [self.features.feature_info.reduction().index(stride) for stride in strides]  # type: ignore[union-attr, operator]
+            self.features.blocks[-1] = nn.Identity()
+        self._levels = [self.features.feature_info.reduction().index(stride) for stride in strides]
 
     def init_weights(self) -> None:
         if not self.pretrained:
@@ -40,6 +42,7 @@ class TimmBackbone(BaseModule):
         source = dict(file=self.pretrained) if isinstance(self.pretrained, str) else None
         if source and not Path(source["file"]).is_file():
             raise InsulatorError(f"{self.pretrained}: no such file of backbone weights")
+        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier's weights are not used
         try:
             trained = timm.create_model(self.name, pretrained=True, features_only=True, pretrained_cfg_overlay=source)
         except (OSError, RuntimeError) as error:

@@ -53,7 +53,9 @@ class AnchorFreeHead(PaddedHead):
         test_cfg: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(
-            head_module=dict(type="AnchorFreeLayers", num_classes=num_classes, in_channels=in_channels, strides=strides),
+            head_module=dict(
+                type="AnchorFreeLayers", num_classes=num_classes, in_channels=in_channels, strides=strides
+            ),
             prior_generator=dict(type="mmdet.MlvlPointGenerator", strides=strides, offset=0.5),
             bbox_coder=dict(type="mmyolo.DistancePointBBoxCoder"),
             loss_cls=dict(type="SoftBCELoss"),

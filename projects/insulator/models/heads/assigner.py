@@ -18,7 +18,9 @@ def assign(
     """
     x1, y1, x2, y2 = targets.boxes[..., None].unbind(2)  # (B, M, 1)
     left, upper, right, lower = boxes.permute(2, 0, 1).contiguous()[:, :, None]  # (B, 1, N)
-    common = (right.minimum(x2) - left.maximum(x1)).clamp_(min=0) * (lower.minimum(y2) - upper.maximum(y1)).clamp_(min=0)
+    common = (right.minimum(x2) - left.maximum(x1)).clamp_(min=0) * (lower.minimum(y2) - upper.maximum(y1)).clamp_(
+        min=0
+    )
     overlap = common / ((x2 - x1) * (y2 - y1) + (right - left) * (lower - upper) - common).clamp_(min=1e-7)  # (B, M, N)
 
     x, y = points.T.contiguous()

@@ -1,0 +1,98 @@
+import pytest
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+from mmengine import ConfigDict, DefaultScope
+from mmyolo.registry import MODELS
+
+from insulator.engine.resolve_model import resolve_model
+from insulator.models.heads.assigner import assign
+from insulator.models.heads.padded import PaddedTargets
+
+SIZE, CHANNELS = 128, [8, 8, 8]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def scope():
+    with DefaultScope.overwrite_default_scope("mmyolo"):
+        yield
+
+
+def stock_head(classes):
+    """mmyolo's head, with the gains that its own configs write out."""
+    bce = dict(type="mmdet.CrossEntropyLoss", use_sigmoid=True)
+    module = dict(type="YOLOv5HeadModule", num_classes=classes, in_channels=CHANNELS)
+    gains = dict(loss_cls=dict(bce, loss_weight=0.5 * classes / 80), loss_obj=dict(bce, loss_weight=(SIZE / 640) ** 2))
+    return MODELS.build(ConfigDict(type="YOLOv5Head", head_module=module, **gains))
+
+
+def random_rows(counts, classes):
+    """(image, label, x1, y1, x2, y2), as `yolov5_collate` gives them."""
+    images = torch.repeat_interleave(torch.tensor(counts))
+    centres, sizes = SIZE * torch.rand(len(images), 2), 3 * 40 ** torch.rand(len(images), 2)
+    boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], 1).clamp(0, SIZE)
+    return torch.cat([images[:, None], torch.randint(classes, (len(images), 1)), boxes], 1)
+
+
+def features(batch):
+    return [torch.randn(batch, 8, SIZE // stride, SIZE // stride, requires_grad=True) for stride in (8, 16, 32)]
+
+
+@given(st.lists(st.integers(0, 12), min_size=1, max_size=3), st.integers(1, 4), st.integers(0, 1000))
+@example([0, 0], 2, 0)
+@example([150, 0], 3, 1)
+def test_the_fixed_shape_loss_equals_mmyolos_in_value_and_gradient(counts, classes, seed):
+    torch.manual_seed(seed)
+    ours = MODELS.build(dict(type="PaddedYOLOv5Head", num_classes=classes, in_channels=CHANNELS))
+    stock = stock_head(classes)
+    stock.load_state_dict(ours.state_dict())
+    rows, maps = random_rows(counts, classes), features(len(counts))
+    metas = [dict(batch_input_shape=(SIZE, SIZE))] * len(counts)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # with more, which of two boxes in one cell mmyolo keeps is a race
+    got, expected = (head.loss(maps, dict(bboxes_labels=rows.clone(), img_metas=metas)) for head in (ours, stock))
+    torch.set_num_threads(threads)
+    for name in expected:
+        torch.testing.assert_close(got[name], expected[name].squeeze(), rtol=1e-4, atol=1e-6)
+    gradients = (torch.autograd.grad(sum(losses.values()), maps) for losses in (got, expected))
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["PaddedYOLOv5Head", "AnchorFreeHead"])
+@pytest.mark.parametrize("count", [0, 5])
+def test_padding_changes_no_loss(kind, count):
+    torch.manual_seed(0)
+    head = MODELS.build(dict(type=kind, num_classes=2, in_channels=CHANNELS))
+    rows, maps = random_rows([count], 2), features(1)
+    boxes, labels = torch.zeros(1, 32, 4), torch.full((1, 32), -1)
+    boxes[0, :count], labels[0, :count] = rows[:, 2:], rows[:, 1]
+    padded = head.loss(maps, PaddedTargets(boxes, labels))
+    torch.testing.assert_close(padded, head.loss(maps, dict(bboxes_labels=rows)))
+    assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(sum(padded.values()), maps))
+
+
+def test_assignment_by_hand():
+    points = torch.tensor([[5.0, 5], [15, 5], [35, 5], [55, 5]])
+    # The wide target holds cells 0 and 1, the small one cell 1, and the speck only the cell that it is widened to.
+    targets = PaddedTargets(
+        torch.tensor([[[0.0, 0, 20, 10], [10, 0, 20, 10], [36, 4, 38, 6]]]), torch.tensor([[0, 1, 1]])
+    )
+    boxes = torch.tensor([[[0.0, 0, 16, 10], [11, 0, 20, 10], [34, 4, 38, 6], [0, 0, 20, 10]]])
+    scores, assigned = assign(torch.full((1, 4, 2), 0.5), boxes, points, targets, top=2, overlap_power=6)
+    torch.testing.assert_close(scores[0], torch.tensor([[0.8, 0], [0, 0.9], [0, 0.5], [0, 0]]))
+    torch.testing.assert_close(assigned[0, :3], targets.boxes[0])
+
+
+def test_the_light_neck_gives_three_levels_of_one_width():
+    model = dict(
+        type="YOLODetector",
+        backbone=dict(type="TimmBackbone", name="mobilenetv4_conv_small", drop_last_block=True),
+        neck=dict(type="LightNeck", channels=16),
+        bbox_head=dict(type="AnchorFreeHead"),
+    )
+    resolved = resolve_model(model, num_classes=3, image_size=64)
+    assert list(resolved["neck"]["in_channels"]) == [32, 64, 96, 128]
+    assert (list(resolved["bbox_head"]["in_channels"]), list(resolved["bbox_head"]["strides"])) == (
+        [16] * 3,
+        [8, 16, 32],
+    )
