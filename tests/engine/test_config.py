@@ -156,7 +156,7 @@ def test_every_setting_is_documented():
             yield from (name, *(names(rule) if isinstance(rule, dict) else ()))
 
     manual = (Path(__file__).parents[2] / "docs" / "configs.md").read_text("utf-8")
-    assert set(names(settings._SETTINGS)) <= set(re.findall(r"(\w+)(?:`|\.\w)", manual))
+    assert set(names(settings._SETTINGS)) <= set(re.findall(r"(\w+)[`.]", " ".join(re.findall(r"`[\w.]+`", manual))))
 
 
 def test_insulator_yolo_trains_and_tests_on_sfid_as_downloaded(command, shared):
