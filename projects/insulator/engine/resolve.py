@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from mmengine import Config
-from mmengine.dist import is_distributed
+from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
 from insulator.core.errors import InsulatorError
@@ -51,7 +51,9 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
     model = model_of(config, len(classes))
     if config.load_from or resume:
         model = without_pretraining(model)
-    graphed = config.cuda_graph and model["data_preprocessor"]["padded_targets"] and not plain.get("train_pipeline")
+    # The graph has not been tried with several processes, so there it is for those who ask.
+    wanted = config.cuda_graph == "always" or (config.cuda_graph and get_world_size() == 1)
+    graphed = wanted and model["data_preprocessor"]["padded_targets"] and not plain.get("train_pipeline")
     interval = config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps))
     resolved: dict[str, Any] = dict(
         custom_imports=dict(imports=["insulator.register", *_listed(plain.get("custom_imports", {}).get("imports"))]),
