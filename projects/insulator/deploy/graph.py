@@ -79,3 +79,11 @@ def last_nodes(graph: onnx.ModelProto, convolutions: int) -> list[str]:
         for name in filter(None, node.input):
             ahead[name] = max(ahead[name], after + (node.op_type == "Conv"))
     return names
+
+
+def fragile_nodes(graph: onnx.ModelProto) -> list[str]:
+    """The first convolution with what precedes it, and the depthwise ones: few operations, and much rounding error."""
+    nodes = graph.graph.node
+    first = next((index for index, node in enumerate(nodes) if node.op_type == "Conv"), -1)
+    grouped = [node for node in nodes if any(each.name == "group" and each.i > 1 for each in node.attribute)]
+    return [node.name for node in (*nodes[: first + 1], *grouped)]

@@ -14,7 +14,7 @@ from insulator.core.runtimes import OpenVino, start_runtime
 from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Record
-from insulator.deploy.graph import last_nodes
+from insulator.deploy.graph import fragile_nodes, last_nodes
 
 # How NNCF sets an activation's range. The mean of each input's extremes gives finer steps, but it clips the rare
 # strong responses, and those are the defects. The overall extremes clip nothing.
@@ -66,12 +66,13 @@ def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, 
     from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
     nncf.set_log_level(logging.ERROR)
+    unquantised = sorted({*fragile_nodes(graph), *last_nodes(graph, float_layers)})
     quantised = nncf.quantize(
         graph,
         nncf.Dataset([{"pixels": pixels[None]} for pixels in inputs]),
         subset_size=len(inputs),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=last_nodes(graph, float_layers), validate=False),
+        ignored_scope=nncf.IgnoredScope(names=unquantised, validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges),
             # Weights of 7 bits. With 8, sums saturate on CPUs without VNNI, and most defects are lost there.

@@ -121,7 +121,8 @@ class RunCheckpointHook(Hook):
         return dict(
             release=__version__,
             classes=classes,
-            thresholds={"default": thresholds},
+            # Validation makes one pass, whose scores are not those of two.
+            thresholds={"default": {} if self._spec.get("second_pass") else thresholds},
             size=self._spec["size"],
             size_from_flag=self._size_from_flag,
             epoch=runner.epoch,

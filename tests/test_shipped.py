@@ -1,0 +1,45 @@
+"""The weights in the package, as users meet them."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from insulator.cli.main import main
+from insulator.core.exported import SHIPPED, load_exported
+from insulator.datasets.synthetic import write_scenes
+from insulator.engine.checkpoint import read_checkpoint
+from insulator.engine.config import load_config
+from insulator.engine.trained import load_trained
+
+
+def test_the_export_and_the_checkpoint_are_run_alike():
+    for preset, spec in load_trained(load_config("insulator_rt"), "insulator_rt").presets.items():
+        exported = load_exported(SHIPPED, preset).spec
+        assert json.dumps(exported.to_dict(), sort_keys=True) == json.dumps(spec.to_dict(), sort_keys=True)
+        assert set(spec.thresholds) == {"insulator", "broken", "flashover"}
+    assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) < 10e6
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_inspect_finds_real_defects_with_no_options(preset, shared, tmp_path):
+    """The model was trained on these photos, so this checks the path from file to finding, not its accuracy."""
+    data = shared / "data/idid"
+    shutil.copytree(data / "images/val", tmp_path / "card")
+    assert main(["inspect", str(tmp_path / "card"), "--out", str(tmp_path / "out"), "--preset", preset]) == 0
+    score = [sys.executable, shared / "bench/score.py", data, "val", tmp_path / "out/detections.json"]
+    assert json.loads(subprocess.check_output(score))["mAP50"] > 70
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(tmp_path):
+    data = write_scenes(tmp_path / "data", counts={"train": 4, "val": 1})
+    options = ["--data", data, "--size", 64, "--epochs", 1, "--batch-size", 4, "--work-dir", tmp_path / "run"]
+    assert main(["train", "insulator_rt_finetune", *map(str, options)]) == 0
+    name = "bbox_head.head_module.classes.0.1.weight"
+    before, after = (
+        read_checkpoint(path) for path in (SHIPPED.with_name("insulator_rt.pth"), tmp_path / "run/best.pth")
+    )
+    assert after["meta"]["classes"] == ["insulator", "broken"]
+    assert 0 < (after["state_dict"][name] - before["state_dict"][name][:2]).abs().max() < 0.01
