@@ -44,6 +44,7 @@ parser.add_argument("data", type=Path, help="the folder that holds idid, idid-fu
 parser.add_argument("--model", default=SHIPPED)
 args = parser.parse_args()
 idid, full, cplid = (load_dataset(args.data / name) for name in ("idid", "idid-full-size", "cplid"))
+# In idid, some of these photos are flipped, and their names end in h, v or d.
 originals = {record.path.stem for record in full.splits["test"]}
 with tempfile.TemporaryDirectory() as folder:
     cases = {
@@ -51,7 +52,10 @@ with tempfile.TemporaryDirectory() as folder:
         "idid, fog": (idid, list(rewritten(idid.splits["test"], fogged, folder))),
         "idid, 4× frame": (idid, list(rewritten(idid.splits["test"], framed, folder))),
         "camera originals": (full, full.splits["test"]),
-        "the same in idid": (idid, [record for record in idid.splits["test"] if record.path.stem in originals]),
+        "the same in idid": (
+            idid,
+            [record for record in idid.splits["test"] if record.path.stem.rstrip("hvd") in originals],
+        ),
         "cplid": (cplid, cplid.splits["test"]),
     }
     for preset in ("default", "fast"):

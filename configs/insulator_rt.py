@@ -29,4 +29,4 @@ augment = dict(
 )
 
 inference = dict(nms_iou=0.5, second_pass=dict(looks=((0.7, 6), (0.85, 0), (1.0, 5), (1.2, 3))))
-presets = dict(fast=dict(second_pass=None))
+presets = dict(fast=dict(size=608, second_pass=None))

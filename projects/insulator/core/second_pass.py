@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,9 @@ Region = tuple[int, int, int, int]
 
 _SAME_OBJECT = 0.5  # IoU
 _OFF_STRING = 0.5  # factor on the score of a defect that is near no string, which only the first pass has seen
+# Runtimes prepare and keep kernels for each input shape. Padding crops this coarsely leaves a few dozen shapes, not
+# hundreds, which is a third faster and takes a third of the memory.
+_CROP_MULTIPLE = 128
 _MOST_GAIN = 12.0  # over the first pass's scale; it bounds the tiles of a box that is a sliver
 
 
@@ -23,6 +27,7 @@ def look_again(
     """Near a string, defects come from the close looks alone; the string's own box is refined by them."""
     settings = spec.second_pass
     assert settings is not None
+    for_crops = replace(spec, stride=math.lcm(spec.stride, _CROP_MULTIPLE), square=False)
     label = spec.classes.index(spec.string_class)
     chosen = np.flatnonzero((first.labels == label) & (first.scores >= settings.string_score))[: settings.max_strings]
     votes: list[list[Detections]] = [[] for _ in settings.looks]
@@ -34,7 +39,7 @@ def look_again(
         region = around(string.boxes[0], settings.margin / scale, photo.width, photo.height)
         rest &= (first.labels == label) | (intersection(first.boxes, np.array([region]))[:, 0] < area(first.boxes) / 2)
         views = [
-            (vote, letterbox(photo, tile, scale * gain, spec).turned(orientation))
+            (vote, letterbox(photo, tile, scale * gain, for_crops).turned(orientation))
             for vote, (gain, orientation) in zip(votes, settings.looks, strict=True)
             for tile in tiles(region, settings.tile / (scale * gain), settings.overlap / (scale * gain))
         ]

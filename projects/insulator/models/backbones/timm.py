@@ -31,10 +31,11 @@ class TimmBackbone(BaseModule):
         """
         super().__init__()
         self.name, self.pretrained = name, pretrained
-        self.features: Any = timm.create_model(name, features_only=True, drop_path_rate=drop_path)
+        features: Any = timm.create_model(name, features_only=True, drop_path_rate=drop_path)
         if drop_last_block:
-            self.features.blocks[-1] = nn.Identity()
-        self._levels = [self.features.feature_info.reduction().index(stride) for stride in strides]
+            features.blocks[-1] = nn.Identity()
+        self.features: nn.Module = features
+        self._levels = [features.feature_info.reduction().index(stride) for stride in strides]
 
     def init_weights(self) -> None:
         if not self.pretrained:
