@@ -19,7 +19,7 @@ from insulator.engine.training import train
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.matching import match
 from insulator.evaluation.scored import Scored
-from insulator.evaluation.thresholds import choose_thresholds, lowest_threshold
+from insulator.evaluation.thresholds import DEFAULT_THRESHOLD, choose_thresholds, lowest_threshold
 
 FOLDS = 3
 PRECISION = 0.7  # a missed defect costs more than a second look, so defects get the lowest threshold that keeps this
@@ -52,7 +52,10 @@ thresholds, figures = {}, {}
 for preset, detections in found.items():
     thresholds[preset] = choose_thresholds(records, detections, classes)
     for name, matches in match(records, detections, classes).items():
-        if name != trained.spec.string_class:
+        if name == trained.spec.string_class:
+            # All these photos show a string, so F1 cannot see that a false one makes a photo count as inspected.
+            thresholds[preset][name] = max(thresholds[preset][name], DEFAULT_THRESHOLD)
+        else:
             thresholds[preset][name] = lowest_threshold(matches, PRECISION)
     figures[preset] = Scored(records, detections, classes, thresholds[preset]).summary()
 (args.work_dir / "cross_validation.json").write_text(json.dumps(figures, indent=2))

@@ -93,10 +93,14 @@ def test_every_file_carries_its_presets_and_finds_the_cells(exports, dataset):
     assert {runtime for runtime, _ in exports[2].drifts} >= {"openvino", "onnxruntime"}
 
 
-def test_int8_rounds_all_convolutions_but_the_last_and_nothing_after_it(exports):
+def test_int8_rounds_all_convolutions_but_the_first_and_last_and_nothing_after_it(exports):
     nodes = onnx.load(exports[2].path).graph.node
     rounded = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
-    assert [set(node.input[:2]) <= rounded for node in nodes if node.op_type == "Conv"] == [True] * 7 + [False]
+    assert [set(node.input[:2]) <= rounded for node in nodes if node.op_type == "Conv"] == [
+        False,
+        *[True] * 6,
+        False,
+    ]
     last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
     assert not [node.name for node in nodes[last:] if rounded & set(node.input)]
 
