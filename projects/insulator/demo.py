@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-import insulator.compat  # noqa: F401
 from insulator.core.errors import InsulatorError
 from insulator.datasets.synthetic import draw_scene, write_scenes
 from insulator.deploy.export import export

@@ -7,7 +7,6 @@ from typing import Any
 
 from torch import nn
 
-import insulator.compat  # noqa: F401  (before anything imports mmdet)
 from insulator.core.errors import InsulatorError
 from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Dataset

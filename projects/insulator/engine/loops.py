@@ -12,6 +12,7 @@ from mmengine.evaluator import BaseMetric
 from mmengine.registry import LOOPS, METRICS
 from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop
 
+from insulator.compat.bf16 import prepare_for_bf16
 from insulator.core.detector import Detector
 from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
@@ -34,6 +35,7 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
         self._step: Any = None
         self.images_per_second = 0.0
         torch.nn.Module.to(unwrapped(runner.model), memory_format=torch.channels_last)
+        prepare_for_bf16(unwrapped(runner.model))
 
     def run_epoch(self) -> None:
         runner = self.runner

@@ -66,7 +66,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
         train_cfg=dict(
             type="GraphedTrainLoop", max_epochs=epochs, val_interval=interval, graph=graphed, compile=config.compile
         ),
-        optim_wrapper=_optim_wrapper(plain, model["data_preprocessor"]),
+        optim_wrapper=_optim_wrapper(plain),
         param_scheduler=plain.get("param_scheduler") or _schedulers(plain["schedule"], epochs * steps),
         default_hooks=dict(
             logger=dict(type="LoggerHook", interval=50),
@@ -138,10 +138,7 @@ def _train_loader(
     )
 
 
-def _optim_wrapper(plain: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
-    # In bf16 on the CPU, torch leaves garbage in the gradient of a strided convolution over a 1×1 map. Only mmdet's
-    # extra levels get so small, and only on tiny inputs.
-    tiny_maps = not inputs["padded_targets"] and inputs["size"] <= 128
+def _optim_wrapper(plain: dict[str, Any]) -> dict[str, Any]:
     build_optimizer(plain["optimizer"], [torch.zeros(1, requires_grad=True)])  # to find a mistake early
     clip = plain["schedule"].get("clip_norm")
     return dict(
@@ -149,7 +146,7 @@ def _optim_wrapper(plain: dict[str, Any], inputs: dict[str, Any]) -> dict[str, A
         constructor="GroupedOptimConstructor",
         paramwise_cfg=dict(backbone_lr=plain["schedule"].get("backbone_lr", 1.0)),
         optimizer=plain["optimizer"],
-        precision="fp32" if tiny_maps and plain["precision"] == "auto" else plain["precision"],
+        precision=plain["precision"],
         clip_grad=dict(max_norm=clip) if clip else None,
     )
 

@@ -3,9 +3,6 @@
 from copy import deepcopy
 from typing import NamedTuple
 
-import insulator.compat  # noqa: F401
-
-# isort: split
 import torch
 from mmdet.structures import DetDataSample
 from mmyolo.models import RepVGGBlock

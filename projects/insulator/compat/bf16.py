@@ -1,0 +1,31 @@
+"""Repairs for training OpenMMLab's detectors in bf16."""
+
+from typing import Any
+
+from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
+from mmengine.utils import apply_to
+from torch import Tensor, is_tensor, nn
+from torch.nn import functional as F
+
+
+def prepare_for_bf16(model: nn.Module) -> None:
+    """Call once the model is on its device. Its results in fp32 stay as they are."""
+    for module in model.modules():
+        if isinstance(module, BaseDenseHead):
+            module.register_forward_hook(_widen_outputs)
+        elif isinstance(module, nn.Conv2d) and module.weight.is_cpu and _halves_width(module):
+            module.register_forward_pre_hook(_avoid_one_column)
+
+
+def _widen_outputs(head: nn.Module, inputs: Any, outputs: Any) -> Any:
+    """The heads decode boxes in the precision of their outputs, and bf16 rounds a position to 2 or 4 pixels."""
+    return apply_to(outputs, is_tensor, Tensor.float)
+
+
+def _halves_width(conv: nn.Conv2d) -> bool:
+    return conv.stride[1] > 1 and conv.padding[1] == (conv.kernel_size[1] - 1) / 2
+
+
+def _avoid_one_column(conv: nn.Module, inputs: tuple[Tensor]) -> tuple[Tensor] | None:
+    """On the CPU, torch's bf16 gradient over such a map is garbage. A column of zeros leaves the result the same."""
+    return (F.pad(inputs[0], (0, 1)),) if inputs[0].shape[-1] == 1 else None
