@@ -64,6 +64,13 @@ def test_a_crowded_photo_keeps_every_box():
     assert (labels >= 0).sum() == len(corners) == 324
 
 
+def test_mmdets_samples_hold_the_same_boxes_without_the_padding():
+    empty = item(0, (0, 0, 1, 1))._replace(boxes=np.zeros((0, 4)), labels=np.zeros(0, int))
+    _, boxes, _, batch = augmented([item(1, (30, 20, 60, 50)), empty], mosaic=0, zoom=(1, 1))
+    one, none = (sample.gt_instances for sample in BatchPreprocessor(size=SIDE)(batch, True)["data_samples"])
+    assert (one.bboxes.tolist(), one.labels.tolist(), len(none)) == (boxes[0, :1].tolist(), [1], 0)
+
+
 def test_mosaics_stop_at_the_plain_end():
     splits = [augmented([item(0, (9, 9, 30, 30), epoch=epoch)], plain_from=5)[3]["splits"] for epoch in (4, 5)]
     assert (splits[0] < SIDE).all()

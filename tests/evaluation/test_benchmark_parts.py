@@ -8,6 +8,7 @@ from insulator.core.errors import InsulatorError
 from insulator.engine.benchmark.identity import settings
 from insulator.engine.benchmark.outcome import Outcome, tabulate
 from insulator.engine.benchmark.plan import Run
+from insulator.engine.benchmark.provenance import schedule
 from insulator.engine.benchmark.result import Result
 from insulator.engine.benchmark.scheduler import devices, missing
 from insulator.engine.benchmark.sections import sections
@@ -98,6 +99,12 @@ def test_the_packaged_tables_hold_every_ablation_and_baseline_on_one_schedule():
 def test_ml_yolov5_learns_from_the_m_yolov5m_row():
     teacher = teacher_config(load_config("ablations/ml_yolov5"))
     assert settings(teacher) == settings(load_config("ablations/m_yolov5m"))
+
+
+def test_a_schedule_says_when_training_saw_crops():
+    whole, cropped = (load_config("yolov5s", {"augment.crop": share}) for share in (1.0, 0.7))
+    assert schedule(whole, 9).startswith("9 epochs, 640 px, batch 16")
+    assert schedule(cropped, 9).startswith("9 epochs, 640 px in crops of 448, batch 16")
 
 
 def test_a_table_saved_by_notepad_reads_the_same(tmp_path):

@@ -30,7 +30,9 @@ class GraphedStep:
     def __init__(self, model: Any, optim_wrapper: AutocastOptimWrapper, *, compile: bool) -> None:
         self._model, self._optim = model, optim_wrapper
         self._parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        self._features = torch.compile(model.extract_feat, dynamic=False) if compile else model.extract_feat
+        self._features = model.extract_feat
+        if compile:  # timing rival kernels would lengthen the start, and could choose differently when a run resumes
+            self._features = torch.compile(self._features, dynamic=False, options={"triton.autotune_pointwise": False})
         self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
         self._pool = torch.cuda.graph_pool_handle()
 

@@ -62,6 +62,8 @@ class BatchPreprocessor(DetDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if "photos" not in data:
             return super().forward(data, training)
+        # Counted on the host, because asking the device would wait for it.
+        counts = None if self.padded_targets else (data["labels"] >= 0).sum(1).tolist()
         data = {name: tensor.to(self.mean.device, non_blocking=True) for name, tensor in data.items()}
         with torch.autocast(self.mean.device.type, enabled=False):
             images = draw_mosaics(data["photos"], data["warps"], data["splits"], self.size)
@@ -73,10 +75,10 @@ class BatchPreprocessor(DetDataPreprocessor):
                 images = images.lerp_(255 * airlight, 1 - torch.exp(-beta * self.fog_depth))
             images = images.sub_(self.mean).div_(self.std)
         targets = PaddedTargets(data["boxes"], data["labels"])
-        return {"inputs": images, "data_samples": targets if self.padded_targets else self._samples(targets)}
+        return {"inputs": images, "data_samples": targets if counts is None else self._samples(targets, counts)}
 
-    def _samples(self, targets: PaddedTargets) -> list[Any]:
+    def _samples(self, targets: PaddedTargets, counts: Sequence[int]) -> list[Any]:
         samples = [blank_sample(self.size, self.size) for _ in targets.labels]
-        for sample, boxes, labels in zip(samples, *targets, strict=True):
-            sample.gt_instances = InstanceData(bboxes=boxes[labels >= 0], labels=labels[labels >= 0])
+        for sample, count, boxes, labels in zip(samples, counts, *targets, strict=True):
+            sample.gt_instances = InstanceData(bboxes=boxes[:count], labels=labels[:count])
         return samples

@@ -10,6 +10,7 @@ from typing import Any
 from mmengine import Config
 
 import insulator
+from insulator.datasets.batches.augment import Augment
 
 
 def commit() -> str:
@@ -25,8 +26,10 @@ def commit() -> str:
 
 
 def schedule(config: Config, epochs: int) -> str:
+    side = Augment(**(config.get("augment") or {})).side(config.image_size)
+    crops = f" in crops of {side}" if side != config.image_size else ""
     return (
-        f"{epochs} epochs, {config.image_size} px, batch {config.batch_size}, "
+        f"{epochs} epochs, {config.image_size} px{crops}, batch {config.batch_size}, "
         f"{config.optimizer.type} at {config.optimizer.lr:g}, {config.schedule.curve}"
     )
 
