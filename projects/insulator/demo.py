@@ -1,6 +1,5 @@
 """`insulator demo`: the whole path from labelled photos to a report, on synthetic scenes."""
 
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from insulator.engine.data import dataset_of
 from insulator.engine.testing import run_test
 from insulator.engine.trained import load_trained
 from insulator.engine.training import train
+from insulator.engine.workdir import make_numbered_dir
 from insulator.inspection import inspect
 
 _SCENES = {"train": 160, "val": 24, "test": 40}
@@ -22,8 +22,7 @@ _PHOTOS_BY_TOWER = (2, 1, 2, 0, 1, 2, 1, 1)  # the drone missed one tower
 
 def run_demo(work_dir: Path | None = None, epochs: int | None = None) -> Path:
     """Return the folder that holds all it made."""
-    defaults = (Path("work_dirs", f"demo_{number}" if number > 1 else "demo") for number in count(1))
-    folder = work_dir or next(path for path in defaults if not path.exists())
+    folder = work_dir or make_numbered_dir("demo")
     if folder.exists() and any(folder.iterdir()):
         raise InsulatorError(f"{folder} is not empty; give another --work-dir")
     config = load_config("demo", {"data_root": str(folder / "scenes"), **({"epochs": epochs} if epochs else {})})

@@ -1,7 +1,6 @@
 """Where a run is written. A new run never takes an old one's place."""
 
 import re
-from itertools import count
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
@@ -24,15 +23,20 @@ def choose_work_dir(asked: Path | None, name: str, *, resume: bool) -> Path:
     if resume and runs:
         _check(runs[max(runs)], resume)
         return runs[max(runs)]
-    for number in count(max(runs, default=0) + 1):
+    return _own(make_numbered_dir(name, max(runs, default=0) + 1), name)
+
+
+def make_numbered_dir(name: str, number: int = 1) -> Path:
+    """The first of work_dirs/NAME, NAME_2, and so on that is free, from `number` up."""
+    Path("work_dirs").mkdir(exist_ok=True)
+    while True:
         path = Path("work_dirs", name if number == 1 else f"{name}_{number}")
-        path.parent.mkdir(exist_ok=True)
         try:
             path.mkdir()  # two runs that start together cannot both succeed
         except FileExistsError:
-            continue
-        break
-    return _own(path, name)
+            number += 1
+        else:
+            return path
 
 
 def _check(folder: Path, resume: bool) -> None:
