@@ -60,7 +60,8 @@ def test_no_gain_is_given_across_schedules(outcome):
 def test_leaky_rows_are_marked_and_the_papers_figure_stands_beside_ours(outcome):
     rows = [outcome("base", 50, leaky=True), outcome("a")]
     rows[1].row = replace(rows[1].row, paper={"mAP50 (SFID)": 89.65})
-    accuracy = sections(Table("t", "T", (), ("mAP50 (SFID)",), ""), rows, tabulate(rows), "data")[0]
+    accuracy, by_class, *_ = sections(Table("t", "T", (), ("mAP50 (SFID)",), ""), rows, tabulate(rows), "data")
+    assert by_class.rows()[2] == ("a", "not run")
     assert [row[:3] for row in accuracy.rows()][::2] == [
         ["Row", "mAP50", "Paper: mAP50 (SFID)"],
         ("a", "not run", "89.65"),

@@ -11,7 +11,7 @@ _ACCURACY = ("mAP50", "SD over seeds", "Gain", "Over", "Verdict", "mAP50-95", "P
 _COST = ("Size", "Parameters", "GFLOPs", "Weights", "Latency", "FPS")
 _RUN = ("Config", "Schedule", "Pretraining", "Seeds", "Hardware", "Commit")
 _UNITS = {"Size": "px", "Parameters": "M", "Weights": "MB", "Latency": "ms"}
-_FORMATS = {"Size": "d", "Parameters": ".2f", "Gain": "+.1f"}
+_FORMATS = {"Size": "d", "Parameters": ".2f", "Gain": "+z.1f"}
 
 
 def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figures], data: str) -> list[Section]:
@@ -49,7 +49,8 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
 
 def _cell(row: Figures, key: str) -> str:
     if key not in row:
-        return row["Status"] if key in ("mAP50", "Schedule") else ""
+        shows_status = key in ("mAP50", "Schedule") or (key.startswith("AP50 ") and "mAP50" not in row)
+        return row["Status"] if shows_status else ""
     if isinstance(row[key], str):
         return row[key]
     form = _FORMATS.get(key, ".1f")
