@@ -27,10 +27,10 @@ def batch_norm(channels: int) -> nn.BatchNorm2d:
 
 
 class BlockDiagonalConv2d(nn.Conv2d):
-    """A grouped convolution that runs on a GPU as a dense one, with zeros between the groups.
+    """A grouped convolution that runs as a dense one, with zeros between the groups, on a GPU or in bf16.
 
-    The result is the same. cuDNN has fast kernels for dense and for depthwise convolutions, but not for the hundreds
-    of groups of two or three channels that `GroupedConv` makes.
+    The result is the same. There the kernels are fast for dense and for depthwise convolutions, but not for the
+    hundreds of groups of two or three channels that `GroupedConv` makes.
     """
 
     def dense_weight(self) -> Tensor:
@@ -39,7 +39,7 @@ class BlockDiagonalConv2d(nn.Conv2d):
         return (blocks[:, :, None] * diagonal[:, None, :, None, None, None]).flatten(2, 3).flatten(0, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.is_cuda and not torch.onnx.is_in_onnx_export():
+        if (x.is_cuda or torch.is_autocast_enabled("cpu")) and not torch.onnx.is_in_onnx_export():
             return F.conv2d(x, self.dense_weight(), self.bias, self.stride, self.padding, self.dilation)
         return super().forward(x)
 
