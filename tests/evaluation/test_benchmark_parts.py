@@ -52,6 +52,13 @@ def test_seeds_that_disagree_make_the_same_gain_noise(outcome):
     assert row["Verdict"] == "within noise"
 
 
+@pytest.mark.parametrize(("counts", "warned"), [((50,), True), ((50, 51), False)])
+def test_a_row_with_one_seed_beside_rows_with_several_is_pointed_out(outcome, counts, warned):
+    rows = [outcome("base", 50, 52), outcome("a", *counts)]
+    notes = sections(Table("t", "T", (), (), ""), rows, tabulate(rows), "data")[0].notes
+    assert any("one seed" in note for note in notes) == warned
+
+
 def test_no_gain_is_given_across_schedules(outcome):
     _, row = tabulate([outcome("base", 50), outcome("a", 90, epochs=2)])
     assert (row["Verdict"], "Gain" in row) == ("not comparable", False)

@@ -67,6 +67,8 @@ def _accuracy_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> 
         notes.append(f"P, R and F1 are means over classes, with thresholds {result.facts['thresholds_from']}.")
     if any(len(outcome.results) > 1 for outcome in outcomes):
         notes.append("Figures are means over seeds. Brackets hold 95% bootstrap intervals over photos and seeds.")
+        if any(len(outcome.results) == 1 for outcome in outcomes):
+            notes.append("A row with no SD is one seed, whose luck its brackets omit.")
     elif results:
         notes.append("Brackets hold 95% bootstrap intervals over photos. Each row is one seed, whose luck they omit.")
     if any("Verdict" in row for row in figures):
