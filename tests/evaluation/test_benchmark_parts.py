@@ -5,6 +5,7 @@ import pytest
 from mmengine import Config
 
 from insulator.core.errors import InsulatorError
+from insulator.engine.benchmark.cost import cost_of
 from insulator.engine.benchmark.identity import settings
 from insulator.engine.benchmark.outcome import Outcome, tabulate
 from insulator.engine.benchmark.plan import Run
@@ -113,6 +114,14 @@ def test_a_schedule_says_when_training_saw_crops():
     whole, cropped = (load_config("yolov5s", {"augment.crop": share}) for share in (1.0, 0.7))
     assert schedule(whole, 9).startswith("9 epochs, 640 px, batch 16")
     assert schedule(cropped, 9).startswith("9 epochs, 640 px in crops of 448, batch 16")
+
+
+def test_a_rows_latency_is_its_fastest_turn_and_is_measured_once(tmp_path, monkeypatch):
+    readings, config = iter([120.0, 50.0]), load_config("demo")
+    monkeypatch.setattr("insulator.engine.benchmark.cost.network_ms", lambda network, size: next(readings))
+    costs = [cost_of(config, "cpu", tmp_path, turn) for turn in (0, 0, 1, 0, 1)]
+    assert [cost["Latency"] for cost in costs] == [120, 120, 50, 50, 50]
+    assert costs[-1]["FPS"] == 20
 
 
 def test_a_table_saved_by_notepad_reads_the_same(tmp_path):

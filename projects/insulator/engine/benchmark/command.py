@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from insulator.core.errors import InsulatorError
 from insulator.datasets.source import Source
-from insulator.engine.benchmark.cost import cost_of, timing_device
+from insulator.engine.benchmark.cost import TURNS, cost_of, timing_device
 from insulator.engine.benchmark.figures import draw_figures
 from insulator.engine.benchmark.near_miss import near_miss
 from insulator.engine.benchmark.outcome import Outcome, tabulate
@@ -65,9 +65,10 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
             outcome.results = {run: load_result(run.result, run.dataset) for run in outcome.runs if run.result.exists()}
 
     if options.report:
-        for outcome in tqdm(outcomes, desc="Timing", unit="row", leave=False, disable=None):
+        turns = [(turn, outcome) for turn in range(TURNS) for outcome in outcomes if outcome.config]
+        for turn, outcome in tqdm(turns, desc="Timing", leave=False, disable=None):
             with _surviving(outcome):
-                outcome.cost = cost_of(outcome.config, device, options.work_dir / "timings") if outcome.config else {}
+                outcome.cost = cost_of(outcome.config, device, options.work_dir / "timings", turn)
         for table, each in zip(tables, by_table, strict=True):
             _write(table, each, options)
     else:
@@ -121,7 +122,7 @@ def _write(table: Table, outcomes: Sequence[Outcome], options: Options) -> None:
 
 def _print(table: Table, laid_out: Sequence[Section]) -> None:
     every = {heading: cells for section in laid_out for heading, cells in section.columns.items()}
-    shown = ("Row", "mAP50", "Gain", "Verdict", "Parameters (M)", "GFLOPs", "Latency (ms)")
+    shown = ("Row", "mAP50", "Gain", "Verdict", "Size (px)", "Parameters (M)", "GFLOPs", "Latency (ms)")
     columns = [[heading, *every[heading]] for heading in shown if heading in every]
     print(f"\n{table.title}")
     for row in zip(*columns, strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from insulator.engine.benchmark.cost import CLASSES
+from insulator.engine.benchmark.cost import CLASSES, TURNS
 from insulator.engine.benchmark.outcome import Figures, Outcome
 from insulator.engine.benchmark.table import Table
 from insulator.evaluation.tables import Section
@@ -81,7 +81,7 @@ def _accuracy_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> 
 def _cost_notes(outcomes: Sequence[Outcome]) -> list[str]:
     notes = [
         f"With {CLASSES} classes and a square input. Weights are FP32. Latency is the median of one pass of the "
-        f"network over one image, with {machine}."
+        f"network over one image, in the faster of {TURNS} turns, with {machine}."
         for machine in dict.fromkeys(outcome.cost["Timed with"] for outcome in outcomes if outcome.cost)
     ]
     for key, step in {"enhancement": "enhancement", "second_pass": "second pass"}.items():
