@@ -22,6 +22,9 @@ FAMILIES = [
     *("yolov5s", "insulator_yolo", "m_yolov5s", "yolov3_tiny", "yolov4s", "yolov5_gh", "gc_yolo", "mi_yolo"),
     *("yolov7_tiny", "yolov8s", "yolov8_i", "faster_rcnn", "retinanet", "ssd", "efficientdet", "centernet"),
 ]
+SIZE, STEPS = 384, 600
+SIZES = {"yolov8s": 640, "yolov8_i": 640}  # their assigner gives smaller defects almost no weight
+MORE_STEPS = {"yolov4s": 2000, "centernet": 2000}
 STEPS_AN_EPOCH = 20  # by copies of the photos, because each epoch ends with a checkpoint
 NO_AUGMENTATION = dict(mosaic=0.0, zoom="(1.0,1.0)", flip=0.0, hue=0.0, saturation=0.0, brightness=0.0)
 
@@ -40,9 +43,10 @@ def write_handful(source: Path, folder: Path, count: int) -> None:
 
 
 def overfit(config: str, folder: Path, args: argparse.Namespace) -> bool:
-    work_dir, epochs = Path(tempfile.mkdtemp(dir=folder)), max(2, args.steps // STEPS_AN_EPOCH)
+    size, steps = args.size or SIZES.get(config, SIZE), args.steps or MORE_STEPS.get(config, STEPS)
+    work_dir, epochs = Path(tempfile.mkdtemp(dir=folder)), max(2, steps // STEPS_AN_EPOCH)
     command = [sys.executable, "-m", "insulator", "train", config, "--data", folder / "data", "--work-dir", work_dir]
-    command += ["--size", args.size, "--epochs", epochs, "--cfg-options", f"batch_size={args.photos}"]
+    command += ["--size", size, "--epochs", epochs, "--cfg-options", f"batch_size={args.photos}"]
     command += ["data.keep_split=True", f"val_interval={epochs}"]
     command += [f"augment.{key}={value}" for key, value in NO_AUGMENTATION.items()] + args.cfg_options
     start = time.perf_counter()
@@ -63,8 +67,8 @@ def main() -> int:
     parser.add_argument("configs", nargs="*", default=FAMILIES, metavar="CONFIG")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--photos", type=int, default=4)
-    parser.add_argument("--size", type=int, default=384)
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--size", type=int, help=f"default: {SIZE}, or what the family needs")
+    parser.add_argument("--steps", type=int, help=f"default: {STEPS}, or what the family needs")
     parser.add_argument("--goal", type=float, default=90, help="mAP50")
     parser.add_argument("--jobs", type=int, default=1, help="configs that train at once")
     parser.add_argument("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE", help="for every config")
