@@ -7,6 +7,7 @@ Run again, it keeps the runs that have finished. No test photo is scored.
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 from insulator.cli.options import add_override_options, overrides_from
@@ -62,12 +63,11 @@ for preset, detections in found.items():
 print(f"Cross-validation: {args.work_dir / 'cross_validation.json'}", flush=True)
 
 config, trained = trained_on("all", {"data.train_on_val": True})
-checkpoint, path = read_checkpoint(trained.path), SHIPPED / "insulator_rt.pth"
+checkpoint, path = read_checkpoint(trained.path), args.work_dir / "insulator_rt.pth"
 halved = {name: weight.half() if weight.ndim > 1 else weight for name, weight in checkpoint["state_dict"].items()}
-SHIPPED.mkdir(exist_ok=True)
 write_checkpoint(path, state_dict=halved, meta={**checkpoint["meta"], "thresholds": thresholds})
 trained = load_trained(config, path)
-export(
+[exported] = export(
     trained.model,
     trained.presets,
     dataset_of(config),
@@ -76,3 +76,5 @@ export(
     formats=["onnx"],
     log=print,
 )
+for made in (path, exported.path):  # only now, so that a refused export leaves the shipped pair as it was
+    shutil.copyfile(made, SHIPPED / made.name)

@@ -37,7 +37,8 @@ def cost_of(config: Config, device: str, cache: Path, turn: int) -> dict[str, An
     threads = f" ({torch.get_num_threads()} in use)" if device == "cpu" else ""
     machine = f"PyTorch {torch.__version__} on {hardware(device)}{threads}"
     path = cache / f"{digest([_FORMAT_VERSION, settings(config)['model'], config.image_size, machine])}.json"
-    size, latencies = json.loads(path.read_text()) if path.exists() else (None, [])
+    stored: Any = json.loads(path.read_text()) if path.exists() else [None, []]
+    size, latencies = stored
     if len(latencies) <= turn:
         torch.manual_seed(0)
         model = build_model(config, CLASSES).eval()
