@@ -124,6 +124,13 @@ def test_a_rows_latency_is_its_fastest_turn_and_is_measured_once(tmp_path, monke
     assert costs[-1]["FPS"] == 20
 
 
+def test_a_row_names_a_packaged_config_as_train_does_and_the_users_own_file_comes_first(tmp_path):
+    (tmp_path / "mine.py").write_text("rows = ['yolov7_tiny', 'mfpn.py', 'dsc']")
+    (tmp_path / "dsc.py").touch()
+    found = [row.config for row in load_table(tmp_path / "mine.py").rows]
+    assert found == [CONFIGS / "baselines/yolov7_tiny.py", CONFIGS / "ablations/mfpn.py", tmp_path / "dsc.py"]
+
+
 def test_a_table_saved_by_notepad_reads_the_same(tmp_path):
     (tmp_path / "mine.py").write_text("title = 'é'\nrows = ['yolov5s']\n", encoding="utf-8-sig", newline="\r\n")
     table = load_table(tmp_path / "mine.py")

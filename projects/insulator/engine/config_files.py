@@ -13,12 +13,12 @@ from insulator.core.errors import InsulatorError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
-_FOLDERS = (CONFIGS.name, "ablations", "baselines")  # those with whole configs
+CONFIG_FOLDERS = (CONFIGS, CONFIGS / "ablations", CONFIGS / "baselines")  # those with whole configs
 
 
 def find_config(config: str | Path) -> Path:
     """A file, or the name of a packaged config."""
-    packaged = {path.stem: path for path in CONFIGS.rglob("*.py") if path.parent.name in _FOLDERS}
+    packaged = {path.stem: path for folder in CONFIG_FOLDERS for path in folder.glob("*.py")}
     for path in (Path(config), CONFIGS / f"{str(config).removesuffix('.py')}.py", packaged.get(str(config))):
         if path and path.is_file():
             return path

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from insulator.core.errors import InsulatorError
-from insulator.engine.config import CONFIGS
+from insulator.engine.config_files import CONFIG_FOLDERS, CONFIGS
 
 TABLES = CONFIGS / "tables"
 
@@ -64,9 +64,8 @@ def _row(given: dict[str, Any], path: Path, columns: tuple[str, ...], above: lis
     where = f"{path}, row {len(above) + 1}"
     _check_keys(given, where, "config", "name", "versus", "paper", "note")
     file = f"{str(given['config']).removesuffix('.py')}.py"
-    config = next(
-        (folder / file for folder in (path.parent, Path(), CONFIGS) if _other_file(folder / file, path)), None
-    )
+    folders = (path.parent, Path(), *CONFIG_FOLDERS)
+    config = next((folder / file for folder in folders if _other_file(folder / file, path)), None)
     if config is None:
         raise InsulatorError(f"{where}: no config {file} beside the table, in this folder or in the package")
     name = str(given.get("name", config.stem))
