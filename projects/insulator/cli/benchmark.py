@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     stages = parser.add_mutually_exclusive_group()
     stages.add_argument("--no-train", action="store_true", help="use only the results that exist")
     stages.add_argument("--no-report", action="store_true", help="train and test, but write no timing or table")
-    add("--time-on", choices=("cpu", "cuda"), help="where to measure latency (default: the GPU, if there is one)")
+    add("--time-on", choices=("cpu", "cuda"), default="cpu", help="where to measure latency (default: %(default)s)")
     add("--work-dir", type=Path, default=Path("work_dirs", "benchmark"), metavar="DIR", help="default: %(default)s")
     add("--results", type=Path, metavar="DIR", help="for each run's small result file (default: in the work folder)")
     add("--out", type=Path, metavar="DIR", help="for the tables and figures (default: in the work folder)")

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from tqdm import tqdm
 
 from insulator.core.errors import InsulatorError
 from insulator.datasets.source import Source
-from insulator.engine.benchmark.cost import TURNS, cost_of, timing_device
+from insulator.engine.benchmark.cost import TURNS, cost_of
 from insulator.engine.benchmark.figures import draw_figures
 from insulator.engine.benchmark.near_miss import near_miss
 from insulator.engine.benchmark.outcome import Outcome, tabulate
@@ -32,7 +33,7 @@ class Options:
     jobs: int = 1  # runs at a time on each GPU
     train: bool = True
     report: bool = True
-    time_on: str | None = None
+    time_on: str = "cpu"
     work_dir: Path = Path("work_dirs", "benchmark")
     results: Path | None = None  # by default in `work_dir`, as is `out`
     out: Path | None = None
@@ -47,7 +48,8 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
     """Return the cause for each row that failed, by the row's name."""
     tables = [load_table(name) for name in names]
     keep_out_of_dataset(options.data, work_dir=options.work_dir, results=options.results, out=options.out)
-    device = timing_device(options.time_on)
+    if options.time_on == "cuda" and not torch.cuda.is_available():
+        raise InsulatorError("--time-on cuda: PyTorch sees no GPU here")
     by_table = [[Outcome(row) for row in table.rows] for table in tables]
     outcomes = [outcome for each in by_table for outcome in each]
     chosen = _choose(outcomes, options.rows)
@@ -68,7 +70,7 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
         turns = [(turn, outcome) for turn in range(TURNS) for outcome in outcomes if outcome.config]
         for turn, outcome in tqdm(turns, desc="Timing", leave=False, disable=None):
             with _surviving(outcome):
-                outcome.cost = cost_of(outcome.config, device, options.work_dir / "timings", turn)
+                outcome.cost = cost_of(outcome.config, options.time_on, options.work_dir / "timings", turn)
         for table, each in zip(tables, by_table, strict=True):
             _write(table, each, options)
     else:

@@ -10,7 +10,6 @@ import torch
 from mmengine import Config
 from torch import nn
 
-from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.engine.benchmark.identity import digest, settings
 from insulator.engine.hardware import hardware
@@ -24,12 +23,6 @@ CLASSES = 4  # ML-YOLOv5's tables count with four, and one number serves every d
 TURNS = 2  # some way apart, so that a moment's other work on the machine does not become a row's latency
 _FORMAT_VERSION = 2
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-
-
-def timing_device(asked: str | None) -> str:
-    if asked == "cuda" and not torch.cuda.is_available():
-        raise InsulatorError("--time-on cuda: PyTorch sees no GPU here")
-    return asked or ("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def cost_of(config: Config, device: str, cache: Path, turn: int) -> dict[str, Any]:
