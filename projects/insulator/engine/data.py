@@ -8,6 +8,7 @@ from mmengine import Config
 
 from insulator.core.errors import InsulatorError
 from insulator.core.spec import ModelSpec
+from insulator.datasets.batches.augment import Augment
 from insulator.datasets.record import Dataset
 from insulator.datasets.source import Source
 
@@ -19,6 +20,10 @@ _USUAL = ("insulator", "broken", "flashover")  # a config may inherit settings f
 
 def source_of(config: Config) -> Source:
     return Source(root=config.data_root, **(config.to_dict().get("data") or {}))
+
+
+def augment_of(config: Config) -> Augment:
+    return Augment(**(config.to_dict().get("augment") or {}))
 
 
 def dataset_of(config: Config) -> Dataset:

@@ -16,7 +16,7 @@ from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
 from insulator.engine.config import teacher_config
-from insulator.engine.data import source_of, spec_of
+from insulator.engine.data import augment_of, source_of, spec_of
 from insulator.engine.optim import build_optimizer
 from insulator.engine.resolve_model import resolve_model
 from insulator.engine.settings import PASSED_ON
@@ -29,7 +29,7 @@ _MOST_STEPS = 1000
 
 
 def model_of(config: Config, num_classes: int) -> dict[str, Any]:
-    side = Augment(**(config.get("augment") or {})).side(config.image_size)
+    side = augment_of(config).side(config.image_size)
     # With several processes mmyolo defaults to SyncBN, which fails on the CPU and drops timm's activations.
     plain_norms = {"use_syncbn": False} if config.model.get("type") in ("YOLODetector", "mmyolo.YOLODetector") else {}
     model = resolve_model({**plain_norms, **config.model}, num_classes=num_classes, image_size=side)
@@ -62,7 +62,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
         randomness=dict(seed=config.seed),
         env_cfg=dict(cudnn_benchmark=False),
         model=model,
-        train_dataloader=_train_loader(plain, source, spec, epochs, work_dir),
+        train_dataloader=_train_loader(plain, source, spec, augment_of(config), epochs, work_dir),
         train_cfg=dict(
             type="GraphedTrainLoop", max_epochs=epochs, val_interval=interval, graph=graphed, compile=config.compile
         ),
@@ -116,7 +116,7 @@ def _listed(names: str | list[str] | None) -> list[str]:
 
 
 def _train_loader(
-    plain: dict[str, Any], source: dict[str, Any], spec: dict[str, Any], epochs: int, work_dir: Path
+    plain: dict[str, Any], source: dict[str, Any], spec: dict[str, Any], augment: Augment, epochs: int, work_dir: Path
 ) -> dict[str, Any]:
     loader = dict(batch_size=plain["batch_size"], sampler=dict(type="FullBatchSampler", batch_size=plain["batch_size"]))
     if pipeline := plain.get("train_pipeline"):
@@ -124,7 +124,6 @@ def _train_loader(
             pipeline = [*pipeline[:-1], dict(type="Enhance", **spec["enhancement"]), pipeline[-1]]
         workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
         return loader | dict(num_workers=workers, dataset=dict(type="PipelinePhotos", source=source, pipeline=pipeline))
-    augment = Augment(**(plain.get("augment") or {}))
     return loader | dict(
         dataset=dict(
             type="TrainingPhotos", source=source, spec=spec, cache_gb=plain["cache_gb"], cache_dir=str(work_dir)

@@ -10,7 +10,7 @@ from typing import Any
 from mmengine import Config
 
 import insulator
-from insulator.datasets.batches.augment import Augment
+from insulator.engine.data import augment_of
 
 
 def commit() -> str:
@@ -26,7 +26,7 @@ def commit() -> str:
 
 
 def schedule(config: Config, epochs: int) -> str:
-    side = Augment(**(config.get("augment") or {})).side(config.image_size)
+    side = augment_of(config).side(config.image_size)
     crops = f" in crops of {side}" if side != config.image_size else ""
     return (
         f"{epochs} epochs, {config.image_size} px{crops}, batch {config.batch_size}, "
