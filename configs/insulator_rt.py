@@ -1,32 +1,13 @@
-"""Insulator-RT on IDID and CPLID together."""
+"""Insulator-RT on IDID, CPLID and synthetic scenes."""
 
-_base_ = ["_base_/runtime.py", "_base_/models/insulator_rt.py"]
+_base_ = "insulator_rt_crops.py"
 
-data_root = ["data/idid", "data/cplid"]
-data = dict(rename={"defect": "broken", "pollution-flashover": "flashover", "intact": None}, shares=[7, 3])
+model = dict(neck=dict(depth=2), bbox_head=dict(type="StringHead"))
 
-image_size = 640
-epochs = None  # as many as make schedule.steps, so that the recipe suits a small dataset too
-batch_size = 16
-optimizer = dict(type="AdamW", lr=0.002, weight_decay=0.05)
-schedule = dict(steps=6000, curve="cosine", final=0.02, warmup=0.04, clip_norm=10.0, backbone_lr=0.5)
-ema_window = 0.1
-augment = dict(
-    crop=0.7,
-    mosaic=0.7,
-    plain_end=0.0,
-    zoom=(0.65, 1.9),
-    far=0.18,
-    stretch=1.5,
-    flip_vertical=0.5,
-    transpose=0.5,
-    focus=0.8,
-    least_visible=0.25,
-    hue=0.04,
-    saturation=0.5,
-    brightness=0.35,
-    fog=0.3,
-)
+synthetic = dict(share=0.6)
+batch_size = 48
+schedule = dict(steps=6000)
+augment = dict(zoom=(0.55, 1.6), far=0.2, mosaic=0.5, turn=0.3, fog=0.15)
 
-inference = dict(nms_iou=0.5, second_pass=dict(looks=((0.7, 6), (0.85, 0), (1.0, 5), (1.2, 3))))
-presets = dict(fast=dict(size=608, second_pass=None))
+inference = dict(second_pass=None, strips=dict(max_strings=24))
+presets = None

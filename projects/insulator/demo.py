@@ -6,7 +6,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from insulator.core.errors import InsulatorError
-from insulator.datasets.synthetic import draw_scene, write_scenes
+from insulator.datasets.synthetic import EASY, render, write_scenes
 from insulator.deploy.export import export
 from insulator.engine.config import load_config
 from insulator.engine.data import dataset_of
@@ -64,7 +64,7 @@ def _write_flight(photos: Path, towers: Path) -> None:
                 gps.GPSLongitudeRef: "W",
                 gps.GPSLongitude: _degrees_minutes_seconds(west + rng.uniform(-1e-4, 1e-4)),
             }
-            pixels, _ = draw_scene(rng, (960, 720))
+            pixels = render((tower, shot), (960, 720), EASY).pixels
             Image.fromarray(pixels).save(photos / f"synthetic_{tower}_{shot}.jpg", quality=92, exif=exif)
     towers.write_text("\n".join(rows) + "\n")
 

@@ -13,11 +13,11 @@ from insulator.datasets.leaks import survey
 from insulator.datasets.leaks.copies import group_copies, thumbnail
 from insulator.datasets.load import load_dataset
 from insulator.datasets.read import read
-from insulator.datasets.synthetic import draw_scene
+from insulator.datasets.synthetic import EASY, render
 
 
 def scenes(count):
-    return [draw_scene(np.random.default_rng(seed), (320, 240))[0] for seed in range(count)]
+    return [render([seed], (320, 240), EASY).pixels for seed in range(count)]
 
 
 def groups(photos):

@@ -6,18 +6,27 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+# Why a string was not examined, so that finding no defect on it means nothing. `Detections.unexamined` indexes this.
+UNEXAMINED = (None, "discs too small", "no second look")
+TOO_SMALL, NO_SECOND_LOOK = 1, 2
+
 
 @dataclass(frozen=True)
 class Detections:
     boxes: np.ndarray  # (N, 4) float32, in pixels of the upright photo
     scores: np.ndarray  # (N,) float32
     labels: np.ndarray  # (N,) int64, indices into the model's classes
+    unexamined: np.ndarray = None  # type: ignore[assignment]  # (N,) int8; all 0 if it is left out
+
+    def __post_init__(self) -> None:
+        if self.unexamined is None:
+            object.__setattr__(self, "unexamined", np.zeros(len(self), np.int8))
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
-        return Detections(self.boxes[rows], self.scores[rows], self.labels[rows])
+        return Detections(self.boxes[rows], self.scores[rows], self.labels[rows], self.unexamined[rows])
 
     @staticmethod
     def join(parts: Sequence["Detections"]) -> "Detections":
@@ -25,6 +34,7 @@ class Detections:
             np.concatenate([np.zeros((0, 4), np.float32), *(part.boxes for part in parts)]),
             np.concatenate([np.zeros(0, np.float32), *(part.scores for part in parts)]),
             np.concatenate([np.zeros(0, np.int64), *(part.labels for part in parts)]),
+            np.concatenate([np.zeros(0, np.int8), *(part.unexamined for part in parts)]),
         )
 
 

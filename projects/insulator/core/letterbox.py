@@ -22,6 +22,15 @@ class View:
         pixels = self.pixels[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
         return replace(self, pixels=pixels.swapaxes(0, 1) if orientation & 4 else pixels, orientation=orientation)
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """The (2, 3) map from the pixels of a view that was not turned to the photo's."""
+        region, content = (np.reshape(box, (2, 2)) for box in (self.region, self.content))
+        gain = (region[1] - region[0]) / (content[1] - content[0])
+        return np.array(
+            [[gain[0], 0, region[0, 0] - gain[0] * content[0, 0]], [0, gain[1], region[0, 1] - gain[1] * content[0, 1]]]
+        )
+
     def to_photo(self, boxes: np.ndarray) -> np.ndarray:
         height, width = self.pixels.shape[:2]
         if self.orientation & 4:

@@ -1,15 +1,16 @@
 """The second pass: each string again, cut from the photo's own pixels at the scale that the model knows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from insulator.core.boxes import Detections, area, intersection, iou, nms
+from insulator.core.boxes import NO_SECOND_LOOK, Detections, area, intersection, iou, nms
 from insulator.core.letterbox import View, letterbox
 from insulator.core.photo import Photo
-from insulator.core.spec import ModelSpec, SecondPass
+from insulator.core.search import Eye, Search
+from insulator.core.spec import SecondPass
 
 Region = tuple[int, int, int, int]
 
@@ -21,11 +22,9 @@ _CROP_MULTIPLE = 128
 _MOST_GAIN = 12.0  # over the first pass's scale; it bounds the tiles of a box that is a sliver
 
 
-def look_again(
-    photo: Photo, first: Detections, spec: ModelSpec, look: Callable[[Sequence[View]], list[Detections]]
-) -> Detections:
+def look_again(search: Search, eye: Eye) -> Search:
     """Near a string, defects come from the close looks alone; the string's own box is refined by them."""
-    settings = spec.second_pass
+    photo, first, spec, settings = search.photo, search.found, eye.spec, eye.spec.second_pass
     assert settings is not None
     for_crops = replace(spec, stride=math.lcm(spec.stride, _CROP_MULTIPLE), square=False)
     label = spec.classes.index(spec.string_class)
@@ -43,7 +42,7 @@ def look_again(
             for vote, (gain, orientation) in zip(votes, settings.looks, strict=True)
             for tile in tiles(region, settings.tile / (scale * gain), settings.overlap / (scale * gain))
         ]
-        for (vote, view), found in zip(views, look([view for _, view in views]), strict=True):
+        for (vote, view), (found, _) in zip(views, eye.look([view for _, view in views]), strict=True):
             vote.append(found[(found.labels != label) & ~_cut_short(found, view, photo)])
             same = (found.labels == label) & (iou(found.boxes, string.boxes)[:, 0] > _SAME_OBJECT)
             vote.append(found[same][:1] if view.region == region else string)  # a tile shows only part of the string
@@ -52,8 +51,9 @@ def look_again(
     strings = fuse([first[chosen], *(vote[vote.labels == label] for vote in close)])
     defects = fuse([vote[vote.labels != label] for vote in close])
     others = first[rest]
-    others = Detections(others.boxes, others.scores * np.float32(_OFF_STRING), others.labels)
-    return nms(Detections.join([strings, defects, others]), spec.nms_iou)
+    passed_over = np.where(others.labels == label, NO_SECOND_LOOK, 0).astype(np.int8)
+    others = replace(others, scores=others.scores * np.float32(_OFF_STRING), unexamined=passed_over)
+    return replace(search, found=nms(Detections.join([strings, defects, others]), spec.nms_iou))
 
 
 def string_scale(box: np.ndarray, width: int, height: int, size: int, settings: SecondPass) -> float:

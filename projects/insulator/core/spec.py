@@ -23,6 +23,24 @@ class SecondPass:
 
 
 @dataclass(frozen=True)
+class Strips:
+    """Cut each string out level, at a known disc size."""
+
+    glance: float = 0.6
+    closer: float = 1.5
+    small: float = 5.0
+    band_score: float = 0.3
+    radius: tuple[float, float] = (14.0, 32.0)
+    max_zoom: float = 2.5
+    least_radius: float = 4.0
+    max_strings: int = 24
+    ends: float = 3.0
+    sides: float = 0.8
+    looks: tuple[tuple[float, int], ...] = ((1.0, 0),)
+    x: Any = None
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     """Checkpoints and exported models carry this, so that they are always run as they were tested."""
 
@@ -35,6 +53,7 @@ class ModelSpec:
     max_boxes: int = 300
     string_class: str = "insulator"
     second_pass: SecondPass | None = None
+    strips: Strips | None = None
     thresholds: dict[str, float] = field(default_factory=dict)  # by class: the least score that makes a finding
 
     def to_dict(self) -> dict[str, Any]:
@@ -42,6 +61,6 @@ class ModelSpec:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "ModelSpec":
-        parts = {"enhancement": Enhancement, "second_pass": SecondPass}
+        parts = {"enhancement": Enhancement, "second_pass": SecondPass, "strips": Strips}
         built = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name) is not None}
         return cls(**{**values, **built, "classes": tuple(values["classes"])})

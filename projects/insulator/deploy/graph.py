@@ -24,16 +24,18 @@ def trace(network: nn.Module, presets: Mapping[str, ModelSpec]) -> onnx.ModelPro
     side = -(-presets["default"].size // presets["default"].stride) * presets["default"].stride
     fixed = all(spec.square and spec.size == side for spec in presets.values())
     axes = {"pixels": {1: "height", 2: "width"}, "boxes": {1: "anchors"}, "scores": {1: "anchors"}}
-    stream = io.BytesIO()
+    axes["strings"] = {2: "rows", 3: "columns"}
+    blank, stream = torch.zeros(1, side, side, 3, dtype=torch.uint8), io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # they guess at what tracing may get wrong, which the drift check measures
+        outputs = ["boxes", "scores", "strings"][: len(network(blank))]
         torch.onnx.export(
             network,
-            (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
+            (blank,),
             stream,  # type: ignore[arg-type]
             input_names=["pixels"],
-            output_names=["boxes", "scores"],
-            dynamic_axes=None if fixed else axes,
+            output_names=outputs,
+            dynamic_axes=None if fixed else {name: axes[name] for name in ("pixels", *outputs)},
             opset_version=_OPSET,
             dynamo=False,
         )

@@ -13,6 +13,7 @@ from mmyolo.registry import MODELS
 
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
+from insulator.datasets.batches.rendered import Synthetic
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
 from insulator.engine.config import teacher_config
@@ -22,6 +23,7 @@ from insulator.engine.resolve_model import resolve_model
 from insulator.engine.settings import PASSED_ON
 from insulator.engine.transfer import without_pretraining
 from insulator.models.heads.padded import PaddedHead
+from insulator.models.heads.strings import StringHead
 from insulator.models.heads.yolov5 import PaddedYOLOv5Head
 
 _VALIDATIONS = 15  # in a run, unless that would leave more than _MOST_STEPS between two
@@ -91,7 +93,9 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
                 dataset=dict(type="ValidationPhotos", source=source),
                 sampler=dict(type="DefaultSampler", shuffle=False),
             ),
-            val_cfg=dict(type="DetectorValLoop", spec={**spec, "second_pass": None}),  # see `calibration`
+            val_cfg=dict(
+                type="DetectorValLoop", spec={**spec, "second_pass": None, "strips": None}
+            ),  # see `calibration`
             val_evaluator=dict(type="DetectionMetric", collect_device="gpu"),  # "cpu" would go through files
         )
     if is_distributed():
@@ -124,15 +128,27 @@ def _train_loader(
             pipeline = [*pipeline[:-1], dict(type="Enhance", **spec["enhancement"]), pipeline[-1]]
         workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
         return loader | dict(num_workers=workers, dataset=dict(type="PipelinePhotos", source=source, pipeline=pipeline))
+    classes, photos, strings = spec["classes"], {}, {}
+    label = classes.index(spec["string_class"]) if spec["string_class"] in classes else -1
+    if plain.get("synthetic") is not None and label >= 0:
+        photos["synthetic"] = asdict(Synthetic(**plain["synthetic"]))
+    if _has_head(plain["model"], StringHead):
+        strings["string_label"] = label
     return loader | dict(
         dataset=dict(
-            type="TrainingPhotos", source=source, spec=spec, cache_gb=plain["cache_gb"], cache_dir=str(work_dir)
+            type="TrainingPhotos",
+            source=source,
+            spec=spec,
+            cache_gb=plain["cache_gb"],
+            cache_dir=str(work_dir),
+            **photos,
         ),
         collate_fn=dict(
             type="collate_mosaics",
             side=augment.side(plain["image_size"]),
             plain_from=epochs - round(epochs * augment.plain_end),
             augment=asdict(augment),
+            **strings,
         ),
     )
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from insulator.core.enhance import Enhancement
 from insulator.core.errors import InsulatorError
-from insulator.core.spec import ModelSpec, SecondPass
+from insulator.core.spec import ModelSpec, SecondPass, Strips
 from insulator.datasets.batches.augment import Augment
+from insulator.datasets.batches.rendered import Synthetic
 from insulator.datasets.source import Source
 from insulator.engine.config_files import guess
 from insulator.engine.rules import (
@@ -38,9 +39,11 @@ PASSED_ON = ("default_hooks", "env_cfg", "log_level", "log_processor", "visualiz
 _REQUIRED = ("data_root", "image_size", "batch_size", "model", "optimizer.lr", "schedule")
 _SCHEDULE = ("schedule.curve", "schedule.final", "schedule.warmup")
 _SIDE = Rule(lambda value: COUNT.allows(value) and value % 32 == 0, "a positive multiple of 32")
+_PART = Rule(lambda value: SHARE.allows(value) and 0 < value < 1, "a number above 0 and below 1")
 # Each setting on the left does nothing while the one on the right is set.
 _REPLACED = {
     "augment": "train_pipeline",
+    "synthetic": "train_pipeline",
     "cache_gb": "train_pipeline",
     "compile": "train_pipeline",
     "schedule.steps": "epochs",
@@ -72,8 +75,9 @@ _INFERENCE = _fields(
         looks=list_of(row_of("(gain, orientation)", POSITIVE, WHOLE)),
         **dict.fromkeys(("length", "tile"), COUNT),
     ),
+    strips=_fields(Strips),
 )
-_CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "focus", "fog")
+_CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
 _SHARES = ("plain_end", "least_visible", "hue", "saturation", "brightness")
 _SETTINGS: Section = dict(
     data_root=either(TEXT, list_of(TEXT)),
@@ -105,6 +109,7 @@ _SETTINGS: Section = dict(
         rotate=between(0, 180),
         **dict.fromkeys(_CHANCES + _SHARES, SHARE),
     ),
+    synthetic=_fields(Synthetic, share=_PART, uses=COUNT, backgrounds=optional(TEXT)),
     train_pipeline=optional(list_of(COMPONENT)),
     inference=_INFERENCE,
     presets=optional(DICT),

@@ -1,5 +1,7 @@
 """Any detector as the plain function that `core.detector` drives."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from mmdet.structures import DetDataSample
@@ -10,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from insulator.core.detector import Network
 from insulator.models.heads.decoding import decode, rows
+from insulator.models.heads.strings import StringHead
 
 _PIXELS_A_CALL = 16 * 640 * 640
 
@@ -24,17 +27,19 @@ def _inputs(model: nn.Module, pixels: Tensor) -> Tensor:
 
 
 class DenseNetwork(nn.Module):
-    """(B, H, W, 3) RGB bytes to (B, N, 4) boxes and (B, N, C) scores, before NMS."""
+    """(B, H, W, 3) RGB bytes to (B, N, 4) boxes and (B, N, C) scores, before NMS, and the string map if it has one."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.model(_inputs(self.model, pixels), mode="tensor")
-        logits, boxes, _ = decode(self.model.bbox_head, outputs)
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        head, levels = self.model.bbox_head, self.model.extract_feat(_inputs(self.model, pixels))
+        outputs = head(levels)
+        logits, boxes, _ = decode(head, outputs)
         has_objectness = len(outputs) == 3
-        return boxes, logits.sigmoid() * rows(outputs[2], 1).sigmoid() if has_objectness else logits.sigmoid()
+        scores = logits.sigmoid() * rows(outputs[2], 1).sigmoid() if has_objectness else logits.sigmoid()
+        return (boxes, scores, head.string_map(levels)) if isinstance(head, StringHead) else (boxes, scores)
 
 
 class _PredictingNetwork(nn.Module):
@@ -65,10 +70,10 @@ def as_network(model: nn.Module) -> Network:
     device = next(model.parameters()).device
 
     @torch.no_grad()
-    def network(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def network(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         chunks = torch.from_numpy(pixels).split(max(1, _PIXELS_A_CALL // (pixels.shape[1] * pixels.shape[2])))
         parts = zip(*(module(chunk.to(device)) for chunk in chunks), strict=True)
-        boxes, scores = (pad_sequence([row for chunk in part for row in chunk], batch_first=True) for part in parts)
-        return boxes.cpu().numpy(), scores.cpu().numpy()
+        joined = (pad_sequence([row for chunk in part for row in chunk], batch_first=True) for part in parts)
+        return tuple(output.cpu().numpy() for output in joined)
 
     return network

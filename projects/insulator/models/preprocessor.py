@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from insulator.datasets.fog import transmission
-from insulator.models.heads.padded import PaddedTargets
+from insulator.models.heads.padded import PaddedTargets, StringTargets
 from insulator.models.network import blank_sample
 
 
@@ -74,11 +74,12 @@ class BatchPreprocessor(DetDataPreprocessor):
                 airlight, beta = data["fog"].T[..., None, None, None]
                 images = images.lerp_(255 * airlight, 1 - torch.exp(-beta * self.fog_depth))
             images = images.sub_(self.mean).div_(self.std)
-        targets = PaddedTargets(data["boxes"], data["labels"])
+        strings = StringTargets(*(data[name] for name in StringTargets._fields)) if "spans" in data else None
+        targets = PaddedTargets(data["boxes"], data["labels"], strings)
         return {"inputs": images, "data_samples": targets if counts is None else self._samples(targets, counts)}
 
     def _samples(self, targets: PaddedTargets, counts: Sequence[int]) -> list[Any]:
         samples = [blank_sample(self.size, self.size) for _ in targets.labels]
-        for sample, count, boxes, labels in zip(samples, counts, *targets, strict=True):
+        for sample, count, boxes, labels in zip(samples, counts, targets.boxes, targets.labels, strict=True):
             sample.gt_instances = InstanceData(bboxes=boxes[:count], labels=labels[:count])
         return samples

@@ -1,7 +1,9 @@
 """Gather a batch: its photos in one block of memory, and the plan by which the device will augment them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from insulator.core.photo import resize
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.mosaic import plan_mosaics
 from insulator.datasets.batches.sampler import Draw
+from insulator.datasets.batches.spans import move_spans, spans_of_boxes
 from insulator.datasets.fog import sample_fog
 
 _YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
@@ -25,25 +28,36 @@ class Item(NamedTuple):
     labels: np.ndarray
     draw: Draw
     slot: tuple[int, int]  # a height and width that hold any photo of the dataset
+    axes: np.ndarray | None = None  # a synthetic scene's, as in `Scene`
 
 
 @FUNCTIONS.register_module()
-def collate_mosaics(items: Sequence[Item], *, side: int, plain_from: int, augment: dict[str, Any]) -> dict[str, Tensor]:
-    """`BatchPreprocessor` takes the result. Mosaics stop at the epoch `plain_from`."""
+def collate_mosaics(
+    items: Sequence[Item], *, side: int, plain_from: int, augment: dict[str, Any], string_label: int | None = None
+) -> dict[str, Tensor]:
+    """`BatchPreprocessor` takes the result. Mosaics stop at the epoch `plain_from`.
+
+    With a `string_label`, the batch also says where the strings lie.
+    """
     draw, settings = items[0].draw, Augment(**augment)
     rng = np.random.default_rng([draw.seed, draw.epoch, draw.position, 1])
     if draw.epoch >= plain_from:
         settings = replace(settings, mosaic=0.0)
-    items = [_from_afar(item, rng) if rng.random() < settings.far else item for item in items]
+    items = [_from_afar(item, rng) if rng.random() < settings.far and item.axes is None else item for item in items]
 
     most = max(1, *(len(item.labels) for item in items))
     boxes, labels = np.zeros((len(items), most, 4)), np.full((len(items), most), -1)
     for row, item in enumerate(items):
         boxes[row, : len(item.labels)], labels[row, : len(item.labels)] = item.boxes, item.labels
-    plan = plan_mosaics(np.array([item.pixels.shape[1::-1] for item in items]), boxes, labels, side, settings, rng)
-    plan.warps[..., :2, 2] += 1  # each photo lies inside a border
-
+    sizes = np.array([item.pixels.shape[1::-1] for item in items])
+    synthetic = np.array([item.axes is not None for item in items])
+    plan = plan_mosaics(sizes, boxes, labels, side, settings, rng, synthetic=synthetic, string_label=string_label)
     arrays = {**plan._asdict(), "colours": colour_matrices(len(items), settings, rng)}
+    if string_label is not None:
+        spans = [spans_of_boxes(i.boxes[i.labels == string_label]) if i.axes is None else i.axes for i in items]
+        arrays["spans"], arrays["span_tiles"] = move_spans(spans, plan, side)
+        arrays["label"] = np.array(string_label)
+    plan.warps[..., :2, 2] += 1  # each photo lies inside a border
     if settings.fog:
         fogs = [sample_fog(rng) if rng.random() < settings.fog else (0, 0) for _ in items]
         arrays["fog"] = np.array(fogs, np.float32)
@@ -73,8 +87,16 @@ def _from_afar(item: Item, rng: np.random.Generator) -> Item:
 def _stack(items: Sequence[Item], pinned: bool) -> Tensor:
     height, width = items[0].slot
     photos = torch.empty((len(items), height + 2, width + 2, 3), dtype=torch.uint8, pin_memory=pinned)
-    for slot, item in zip(photos.numpy(), items, strict=True):
+
+    def fill(slot: np.ndarray, item: Item) -> None:
         down, across = item.pixels.shape[:2]
         slot[1 : down + 1, 1 : across + 1] = item.pixels
         slot[0] = slot[down + 1 :] = slot[: down + 1, 0] = slot[: down + 1, across + 1 :] = GREY
+
+    list((_copiers().map if pinned else map)(fill, photos.numpy(), items))  # one thread cannot keep a GPU fed
     return photos
+
+
+@cache
+def _copiers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(4)

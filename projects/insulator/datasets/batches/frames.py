@@ -7,10 +7,11 @@ import numpy as np
 
 from insulator.core.boxes import area
 from insulator.core.second_pass import Region, around, string_scale, tiles
-from insulator.core.spec import ModelSpec
+from insulator.core.spec import ModelSpec, SecondPass
 from insulator.datasets.record import Record
 
 _WORTH_A_FRAME = 2.0  # times the whole photo's scale, in real pixels; zooming covers less
+_WORTH_A_STRIP = 1.25
 
 
 class Frame(NamedTuple):
@@ -26,12 +27,14 @@ def frames_of(record: Record, spec: ModelSpec) -> list[Frame]:
     """The whole photo and, for a two-pass model, close-ups of strings whose defects would be specks in it."""
     whole = spec.size / max(record.width, record.height)
     frames = [_frame(record, (0, 0, record.width, record.height), whole)]
-    if spec.second_pass is None or spec.string_class not in spec.classes:
+    if not (spec.second_pass or spec.strips) or spec.string_class not in spec.classes:
         return frames
+    # A box does not tell the size of its discs, but the second pass's rule gives about the size that strips have.
+    settings, worth = (spec.second_pass, _WORTH_A_FRAME) if spec.second_pass else (SecondPass(), _WORTH_A_STRIP)
     for box in record.boxes[record.labels == spec.classes.index(spec.string_class)]:
-        scale = min(1.0, string_scale(box, record.width, record.height, spec.size, spec.second_pass))
-        if scale > _WORTH_A_FRAME * whole:
-            region = around(box, spec.second_pass.margin / scale, record.width, record.height)
+        scale = min(1.0, string_scale(box, record.width, record.height, spec.size, settings))
+        if scale > worth * whole:
+            region = around(box, settings.margin / scale, record.width, record.height)
             side = (spec.size - 2) / scale
             frames += [_frame(record, tile, scale) for tile in tiles(region, side, side / 4)]
     return frames

@@ -18,12 +18,24 @@ class Plan(NamedTuple):
     warps: np.ndarray  # (B, 4, 3, 3): takes an image's (x, y, 1) to (x, y) in a photo, and that photo's index
     boxes: np.ndarray  # (B, M, 4)
     labels: np.ndarray  # (B, M); -1 pads. M is a power of two that holds every box, so few shapes occur
+    turned: np.ndarray  # (B, 4): whether `augment.turn` chose the tile's angle
 
 
 def plan_mosaics(
-    sizes: np.ndarray, boxes: np.ndarray, labels: np.ndarray, side: int, augment: Augment, rng: np.random.Generator
+    sizes: np.ndarray,
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    side: int,
+    augment: Augment,
+    rng: np.random.Generator,
+    *,
+    synthetic: np.ndarray | bool = False,
+    string_label: int | None = None,
 ) -> Plan:
-    """From B photos' (B, 2) widths and heights, (B, K, 4) boxes and (B, K) labels, padded at the end with -1."""
+    """From B photos' (B, 2) widths and heights, (B, K, 4) boxes and (B, K) labels, padded at the end with -1.
+
+    The photos that are `synthetic` have been given their angles and distances already, and mostly keep them.
+    """
     count = len(sizes)
     sources = np.stack([np.arange(count), *(rng.permutation(count) for _ in range(3))], 1)  # (B, 4)
     sizes, boxes, labels = sizes[sources], boxes[sources], labels[sources]
@@ -32,7 +44,7 @@ def plan_mosaics(
     second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
     low, high = np.where(second, splits[:, None], 0), np.where(second, side, splits[:, None])  # (B, 4, 2)
 
-    linear = _linear_maps((count, 4), augment, rng)  # (B, 4, 2, 2), photo to image
+    linear, turned = _linear_maps(np.broadcast_to(synthetic, count)[sources], augment, rng)
     shift = _shifts(linear, sizes, _foci(sizes, boxes, labels, rng), low, high, augment, rng)
 
     centres = (boxes[..., :2] + boxes[..., 2:]) / 2 @ linear.mT + shift[:, :, None]
@@ -42,22 +54,30 @@ def plan_mosaics(
     clipped = np.clip(whole, np.tile(low, 2)[:, :, None], np.tile(high, 2)[:, :, None])
     visible = (labels >= 0) & (area(clipped) >= augment.least_visible * area(whole))
     visible &= (clipped[..., 2:] - clipped[..., :2]).min(-1) >= _LEAST_SIDE
+    visible &= ~(turned[..., None] & (labels == string_label))  # a box does not tell how a string lies in it
 
     warps = np.zeros((count, 4, 3, 3))
     warps[..., :2, :2] = np.linalg.inv(linear)
     warps[..., :2, 2] = -np.einsum("btij,btj->bti", warps[..., :2, :2], shift)
     warps[..., 2, 2] = sources
-    return Plan(splits.astype(np.float32), warps.astype(np.float32), *_pack(clipped, labels, visible))
+    return Plan(splits.astype(np.float32), warps.astype(np.float32), *pack(clipped, labels, visible), turned)
 
 
-def _linear_maps(shape: tuple[int, int], augment: Augment, rng: np.random.Generator) -> np.ndarray:
-    zoom = rng.uniform(*augment.zoom, (*shape, 1))
-    stretch = augment.stretch ** (rng.uniform(-0.5, 0.5, (*shape, 1)) * [1, -1])
+def _linear_maps(synthetic: np.ndarray, augment: Augment, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """For (B, 4) tiles, the (B, 4, 2, 2) maps from photo to image, and which tiles are turned."""
+    shape, strength = synthetic.shape, np.where(synthetic, 0.5, 1)[..., None]
+    zoom = rng.uniform(*augment.zoom, (*shape, 1)) ** strength
+    stretch = augment.stretch ** (rng.uniform(-0.5, 0.5, (*shape, 1)) * [1, -1] * strength)
     flips = np.where(rng.random((*shape, 2)) < [augment.flip, augment.flip_vertical], -1, 1)
-    angle = np.radians(rng.uniform(-augment.rotate, augment.rotate, shape))
+    angle = np.radians(rng.uniform(-augment.rotate, augment.rotate, shape)) * ~synthetic
+    turned = np.zeros(shape, bool)
+    if augment.turn:
+        turned = (rng.random(shape) < augment.turn) & ~synthetic
+        angle = np.where(turned, rng.uniform(-np.pi / 4, np.pi / 4, shape), angle)
     turn = np.stack([np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)], -1).reshape(*shape, 2, 2)
     linear = turn * (zoom * stretch * flips)[..., None, :]
-    return np.where(rng.random((*shape, 1, 1)) < augment.transpose, linear[..., ::-1, :], linear)
+    transposed = (rng.random(shape) < augment.transpose) & ~synthetic
+    return np.where(transposed[..., None, None], linear[..., ::-1, :], linear), turned
 
 
 def _foci(sizes: np.ndarray, boxes: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -89,10 +109,14 @@ def _shifts(
     return (low + high) / 2 + off_centre - mapped(linear, sizes / 2)
 
 
-def _pack(boxes: np.ndarray, labels: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def pack(boxes: np.ndarray, labels: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `visible` of (B, 4, K) rows, as (B, M) rows and their labels."""
     counts = visible.sum((1, 2))
     rows = max(_LEAST_ROWS, 1 << int(counts.max() - 1).bit_length())
     filled = np.arange(rows) < counts[:, None]
-    packed_boxes, packed_labels = np.zeros((*filled.shape, 4), np.float32), np.full(filled.shape, -1, np.int64)
+    packed_boxes, packed_labels = (
+        np.zeros((*filled.shape, boxes.shape[-1]), np.float32),
+        np.full(filled.shape, -1, np.int64),
+    )
     packed_boxes[filled], packed_labels[filled] = boxes[visible], labels[visible]
     return packed_boxes, packed_labels

@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,11 @@ from insulator.core.spec import ModelSpec
 from insulator.datasets.batches.cache import PixelCache
 from insulator.datasets.batches.collate import Item
 from insulator.datasets.batches.frames import frames_of
+from insulator.datasets.batches.rendered import RenderedScenes, Synthetic
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.source import Source
+from insulator.datasets.synthetic import Scene
 
 
 class _Split(Dataset[Any]):
@@ -42,17 +44,48 @@ class _Split(Dataset[Any]):
 class TrainingPhotos(_Split):
     """Photos at the scale at which the model will see them, each decoded and enhanced once."""
 
-    def __init__(self, *, source: dict[str, Any], spec: dict[str, Any], cache_gb: float, cache_dir: str) -> None:
+    def __init__(
+        self,
+        *,
+        source: dict[str, Any],
+        spec: dict[str, Any],
+        cache_gb: float,
+        cache_dir: str,
+        synthetic: dict[str, Any] | None = None,
+    ) -> None:
         super().__init__(source, "train")
         self._spec = ModelSpec.from_dict(spec)
         by_record = [frames_of(record, self._spec) for record in self.records]
         self._frames = [frame for frames in by_record for frame in frames]
         self._starts = np.cumsum([0, *map(len, by_record)])
-        self._slot = max(frame.shape[0] for frame in self._frames), max(frame.shape[1] for frame in self._frames)
+        shapes = [frame.shape for frame in self._frames]
+        self._synthetic = Synthetic(**synthetic) if synthetic else None
+        if self._synthetic:
+            self._rendered = RenderedScenes(self._synthetic, self.records, self._spec)
+            shapes.append(self._rendered.size)
+        self._slot = max(shape[0] for shape in shapes), max(shape[1] for shape in shapes)
         self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
         self._threads = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
 
+    @property
+    def weights(self) -> np.ndarray:
+        """One more item, after the photos, stands for all synthetic scenes."""
+        real = super().weights
+        return np.r_[real / real.sum(), 1 / (1 / self._synthetic.share - 1)] if self._synthetic else real
+
     def __getitems__(self, draws: Sequence[Draw]) -> list[Item]:
+        if not self._synthetic:
+            return self._real(draws)
+        drawn = [draw for draw in draws if draw.item == len(self)]
+        rendered = self._threads.map(self._unpack, self._rendered.order(drawn), drawn)
+        return [*self._real([draw for draw in draws if draw.item < len(self)]), *rendered]
+
+    def _unpack(self, ordered: Future[Scene], draw: Draw) -> Item:
+        scene = ordered.result()
+        pixels = self._spec.enhancement(scene.pixels) if self._spec.enhancement else scene.pixels
+        return Item(pixels, scene.boxes, self._rendered.labels[scene.labels], draw, self._slot, scene.axes)
+
+    def _real(self, draws: Sequence[Draw]) -> list[Item]:
         """Threads rather than worker processes, so that there is one cache. Decoding releases the GIL."""
         chosen = [self._choose(draw) for draw in draws]
         list(self._threads.map(self._cache.__getitem__, {index for index in chosen if index not in self._cache}))

@@ -15,6 +15,7 @@ class Draw(NamedTuple):
     seed: int
     epoch: int
     position: int  # in the epoch, over all processes
+    serial: int = 0  # how many draws this process has made before it, over all epochs
 
 
 def steps_per_epoch(photos: int, batch_size: int) -> int:
@@ -43,4 +44,5 @@ class FullBatchSampler(Sampler[Draw]):
         order = rng.permutation(len(self._weights))
         marks = (np.arange(count) + rng.random()) / count * self._weights.sum()
         chosen = rng.permutation(order[np.searchsorted(np.cumsum(self._weights[order])[:-1], marks, side="right")])
-        return (Draw(int(chosen[at]), self._seed, self._epoch, at) for at in range(rank, count, processes))
+        own = enumerate(range(rank, count, processes), self._epoch * self._length)
+        return (Draw(int(chosen[at]), self._seed, self._epoch, at, serial) for serial, at in own)

@@ -71,6 +71,10 @@ class AnchorFreeHead(PaddedHead):
     def class_layers(self) -> tuple[Sequence[nn.Module], int]:
         return [branch[-1] for branch in self.head_module.classes], 0
 
+    def labelled(self, points: Tensor, targets: PaddedTargets) -> Tensor | float:
+        """The weight of each cell's score for each class in the loss."""
+        return 1.0
+
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
         logits, boxes, points = decode(self, outputs)  # (B, N, C), (B, N, 4), (N, 2)
         target_scores, target_boxes = assign(
@@ -79,6 +83,6 @@ class AnchorFreeHead(PaddedHead):
         total = target_scores.sum().clamp(min=1)
         box_loss, _ = self.loss_bbox(boxes, target_boxes)
         return {
-            "loss_cls": self.loss_cls(logits, target_scores).sum() / total,
+            "loss_cls": (self.loss_cls(logits, target_scores) * self.labelled(points, targets)).sum() / total,
             "loss_bbox": self.box_gain * (box_loss * target_scores.sum(-1)).sum() / total,
         }

@@ -10,9 +10,20 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 
+class StringTargets(NamedTuple):
+    """`datasets.batches.mosaic` and `spans` describe these."""
+
+    label: Tensor  # (), the class of strings
+    splits: Tensor  # (B, 2)
+    turned: Tensor  # (B, 4)
+    spans: Tensor  # (B, K, 6)
+    span_tiles: Tensor  # (B, K)
+
+
 class PaddedTargets(NamedTuple):
     boxes: Tensor  # (B, M, 4): x1, y1, x2, y2 in pixels of the input
     labels: Tensor  # (B, M); -1 marks a row of padding
+    strings: StringTargets | None = None
 
 
 def _padded(samples: Any, batch: int) -> PaddedTargets:

@@ -16,17 +16,31 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> ConvModule
     return ConvModule(inputs, outputs, kernel, stride, kernel // 2, norm_cfg=_NORM, act_cfg=_RELU)
 
 
+class _Residual(nn.Module):
+    """It starts as the identity."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.conv = ConvModule(channels, channels, 3, padding=1, norm_cfg=_NORM, act_cfg=None)
+        nn.init.zeros_(self.conv.bn.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x + self.conv(x)).relu()
+
+
 @MODELS.register_module()
 class LightNeck(nn.Module):
     """From P2-P5 to P3-P5. P2 is folded into P3, which gives small defects its detail at a quarter of the cost."""
 
-    def __init__(self, *, in_channels: Sequence[int], channels: int = 48) -> None:
+    def __init__(self, *, in_channels: Sequence[int], channels: int = 48, depth: int = 0) -> None:
+        """`depth` residual layers follow each step of the top-down path."""
         super().__init__()
         finest, *middle, coarsest = in_channels
         self.fold = _conv(finest, channels, 3, 2)
         self.lateral = nn.ModuleList(_conv(width, channels, 1) for width in middle)
         self.context = SPPFBottleneck(coarsest, channels, norm_cfg=_NORM, act_cfg=_RELU)
         self.top_down = nn.ModuleList(_conv(channels, channels, 3) for _ in middle)
+        self.refine = nn.ModuleList(nn.Sequential(*(_Residual(channels) for _ in range(depth))) for _ in middle)
         self.shrink = nn.ModuleList(_conv(channels, channels, 3, 2) for _ in middle)
         self.bottom_up = nn.ModuleList(_conv(channels, channels, 3) for _ in middle)
 
@@ -34,7 +48,8 @@ class LightNeck(nn.Module):
         levels = [conv(level) for conv, level in zip(self.lateral, maps[1:-1], strict=True)] + [self.context(maps[-1])]
         levels[0] = levels[0] + self.fold(maps[0])
         for index in reversed(range(len(self.top_down))):
-            levels[index] = self.top_down[index](levels[index] + resize_like(levels[index + 1], levels[index]))
+            merged = self.top_down[index](levels[index] + resize_like(levels[index + 1], levels[index]))
+            levels[index] = self.refine[index](merged)
         for index, (shrink, conv) in enumerate(zip(self.shrink, self.bottom_up, strict=True)):
             levels[index + 1] = conv(levels[index + 1] + shrink(levels[index]))
         return tuple(levels)

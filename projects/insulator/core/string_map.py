@@ -1,0 +1,106 @@
+"""From a network's string map to bands: rectangles at any angle, each around one string or bundle.
+
+The map is (4, H / STRIDE, W / STRIDE). Each cell has the logit that it lies on a string, the cosine and sine of twice
+the string's angle, and the logarithm of the discs' radius over UNIT_RADIUS, in pixels of the network's input.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+STRIDE = 4
+UNIT_RADIUS = 8.0
+_SAME_WAY = 0.5  # cosine of twice the angle between two cells of one string: 30° apart
+_LEAST_CELLS = 3
+_LEAST_LENGTH = 1.5  # disc radii
+_HIDDEN = 8.0  # disc radii of a string that may lie behind steel without making two strings of it
+_WAYS = np.exp(2j * np.pi * np.arange(12) / 12)
+
+
+@dataclass(frozen=True)
+class Band:
+    """Lengths are in pixels of the photo."""
+
+    cells: np.ndarray  # (N, 2): the centres of the map's cells on it
+    cell: float  # the side of one
+    angle: float
+    radius: float  # of its discs
+    score: float
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        """Rows: the unit vectors along and across it."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        return np.array([[cos, sin], [-sin, cos]])
+
+    @cached_property
+    def extent(self) -> np.ndarray:
+        """Rows: the least and the most, along and across."""
+        level = self.axes @ self.cells.T
+        return np.array([level.min(1) - self.cell / 2, level.max(1) + self.cell / 2])
+
+    def holds(self, points: np.ndarray, along: float = 0, across: float = 0) -> np.ndarray:
+        """Which of (N, 2) points lie in it, when it is grown by so many disc radii."""
+        level, margin = points @ self.axes.T, self.radius * np.array([along, across])
+        return ((level >= self.extent[0] - margin) & (level <= self.extent[1] + margin)).all(1)
+
+    @property
+    def box(self) -> np.ndarray:
+        return np.r_[self.cells.min(0) - self.cell / 2, self.cells.max(0) + self.cell / 2]
+
+
+def bands_in(string_map: np.ndarray, to_photo: np.ndarray, least_score: float) -> list[Band]:
+    """`to_photo` is the (2, 3) map from the network's input, which may turn, mirror and scale. The best comes first."""
+    on = (string_map[0] > np.log(least_score / (1 - least_score))).view(np.uint8)
+    rows, columns = np.nonzero(on)
+    if len(rows) < _LEAST_CELLS:
+        return []
+    logits, cos, sin, sizes = string_map[:, rows, columns]
+    linear, scores = to_photo[:, :2], 1 / (1 + np.exp(-logits))
+    scale = float(np.hypot(*linear[:, 0]))
+    points = (np.stack([columns, rows], 1) + 0.5) * STRIDE @ linear.T + to_photo[:, 2]
+    # Twice an angle is the same for a string's two ends. As a complex number, it can be averaged and turned.
+    ways = (cos + 1j * sin * np.sign(np.linalg.det(linear))) * (complex(*linear[:, 0]) / scale) ** 2
+    ways /= np.abs(ways) + 1e-6
+    blobs = cv2.connectedComponents(on)[1][rows, columns]
+
+    bands = []
+    for blob in np.flatnonzero(np.bincount(blobs) >= _LEAST_CELLS):
+        left = np.flatnonzero(blobs == blob)
+        while len(left) >= _LEAST_CELLS:  # the arms of a V touch, but run different ways
+            agree = (ways[left] * _WAYS.conj()[:, None]).real > _SAME_WAY
+            own = left[agree[(agree @ scores[left]).argmax()]]
+            if len(own) < _LEAST_CELLS:
+                break
+            weights = scores[own] / scores[own].sum()
+            angle = _angle(points[own], float(np.angle(ways[own] @ weights)) / 2)
+            radius = UNIT_RADIUS * scale * float(np.exp(sizes[own] @ weights))
+            bands.append(Band(points[own], STRIDE * scale, angle, radius, float(scores[own] @ weights)))
+            left = left[~bands[-1].holds(points[left], 1, 0.5)]
+    joined = [band for band in _join(bands) if np.ptp(band.extent[:, 0]) >= _LEAST_LENGTH * band.radius]
+    return sorted(joined, key=lambda band: -band.score)
+
+
+def _angle(points: np.ndarray, predicted: float) -> float:
+    """The points' own long axis, which is the more exact, if they are long enough to have one."""
+    offsets = (points - points.mean(0)) @ np.array([1, 1j])
+    moment = np.mean(offsets**2)
+    return float(np.angle(moment)) / 2 if abs(moment) > 0.85 * np.mean(np.abs(offsets) ** 2) else predicted
+
+
+def _join(bands: list[Band]) -> list[Band]:
+    """Pieces that continue each other become one, the largest first."""
+    joined: list[Band] = []
+    for band in sorted(bands, key=lambda band: -len(band.cells)):
+        for index, other in enumerate(joined):
+            alike = np.cos(2 * (band.angle - other.angle)) > _SAME_WAY and 0.5 < band.radius / other.radius < 2
+            if alike and other.holds(band.cells, _HIDDEN, 0.5).any() and other.holds(band.cells, np.inf, 2).all():
+                cells = np.concatenate([other.cells, band.cells])
+                score = max(other.score, band.score)
+                joined[index] = Band(cells, other.cell, _angle(cells, other.angle), other.radius, score)
+                break
+        else:
+            joined.append(band)
+    return joined
