@@ -9,5 +9,5 @@ batch_size = 48
 schedule = dict(steps=6000)
 augment = dict(zoom=(0.55, 1.6), far=0.2, mosaic=0.5, turn=0.3, fog=0.15)
 
-inference = dict(second_pass=None, strips=dict(max_strings=24))
+inference = dict(strips=dict(max_strings=24))
 presets = None

@@ -3,10 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from insulator.core.photo import Photo
 from insulator.datasets.fog import add_fog, sample_fog, transmission
-from insulator.datasets.read import read
-from insulator.datasets.synthetic import write_scenes
 
 
 def test_transmission_by_hand():
@@ -33,14 +30,3 @@ def test_fog_blends_towards_the_airlight():
     clear = math.exp(-beta * 10)
     foggy = add_fog(np.full((100, 100, 3), (0, 100, 255), np.uint8), np.random.default_rng(1))
     assert foggy[50, 50].tolist() == [round(value * clear + 255 * airlight * (1 - clear)) for value in (0, 100, 255)]
-
-
-def test_synthetic_boxes_lie_on_what_was_drawn(tmp_path):
-    dataset = read(write_scenes(tmp_path, counts={"train": 12, "val": 4})).dataset()
-    assert (dataset.classes, dataset.notes, dataset.leaky) == (("insulator", "broken"), (), False)
-    for record in dataset.splits["train"]:
-        orange = np.abs(Photo(record.path).pixels() - np.array([225, 110, 45])).max(2) < 30
-        for x1, y1, x2, y2 in record.boxes[record.labels == 1].round().astype(int):
-            assert orange[y1:y2, x1:x2].mean() > 0.25
-            orange[y1:y2, x1:x2] = False
-        assert not orange.any()

@@ -1,4 +1,4 @@
-"""`insulator data`: get, check, split, convert or fog a dataset."""
+"""`insulator data`: get, check, split, convert, fog or render a dataset."""
 
 import argparse
 import io
@@ -6,6 +6,7 @@ import json
 import math
 import re
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,11 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         (_split, "write a new seeded, stratified split that keeps copies of a photo together"),
         (_convert, "write a copy as YOLO or COCO"),
         (_fog, "write a copy with SFID's fog"),
+        (_render, "write a dataset of synthetic photos of strings, with and without defects"),
     ):
         name = action.__name__.lstrip("_")
         commands[name] = actions.add_parser(name, help=summary, description=summary)
         commands[name].set_defaults(action=action)
-    get, check, split, convert, fog = commands.values()
+    get, check, split, convert, fog, render = commands.values()
 
     get.add_argument("name", choices=SOURCES)
     get.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
@@ -67,7 +69,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TRAIN/VAL/TEST",
         help=f"default: 70/15/15. {_PAPER_RATIO} is ML-YOLOv5's, which means 70/10/20",
     )
-    for command in (split, fog):
+    render.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    render.add_argument(
+        "--backgrounds",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="datasets, of whose training photos the parts with no box become backgrounds",
+    )
+    render.add_argument(
+        "--empty", type=Path, metavar="DIR", help="a folder of photos with no insulator, which become backgrounds too"
+    )
+    render.add_argument(
+        "--count", type=_within(2, 1_000_000), default=1000, help="default: 1000; a tenth are val"
+    )
+    render.add_argument("--size", type=_within(64, 2048), default=512, metavar="PX", help="of a square; default: 512")
+    render.add_argument("--no-marks", action="store_true", help="missing discs only: no fractures, chips or burns")
+    for command in (split, fog, render):
         command.add_argument("--seed", type=_seed, default=0, help="default: 0")
     fog.add_argument(
         "--with-clear", action="store_true", help="keep each clear photo beside its fogged copy, as in SFID"
@@ -91,6 +110,15 @@ def _seed(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
     return int(text)
+
+
+def _within(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
+        return int(text)
+
+    return parse
 
 
 def _shares(text: str) -> dict[str, float]:
@@ -157,6 +185,24 @@ def _fog(args: argparse.Namespace) -> None:
 
     outputs = partial(fogged, seed=args.seed, with_clear=args.with_clear)
     _tell(write_dataset(_source(args).dataset(), args.out, layout=args.format, outputs=outputs), args.out)
+
+
+def _render(args: argparse.Namespace) -> None:
+    from insulator.datasets.load import load_dataset
+    from insulator.datasets.synthetic import Style, write_scenes
+    from insulator.datasets.synthetic.surroundings import backdrops_of, photos_in
+    from insulator.datasets.write import check_destination
+
+    check_destination(args.out, [*args.backgrounds, *filter(None, [args.empty])])
+    records = load_dataset(args.backgrounds).splits["train"] if args.backgrounds else []
+    backdrops = backdrops_of([*records, *(photos_in(args.empty) if args.empty else [])])
+    if not backdrops:
+        cause = "the boxes leave too little of any photo free" if records else "no --backgrounds were named"
+        print(f"note: {cause}, so the ground is drawn too, and teaches less")
+    held = max(1, args.count // 10)
+    counts, style = {"train": args.count - held, "val": held}, Style(marks=not args.no_marks)
+    write_scenes(args.out, counts=counts, size=(args.size,) * 2, style=style, backdrops=backdrops, seed=args.seed)
+    print(f"Wrote {args.count:,} synthetic photos to {args.out}")
 
 
 def _source(args: argparse.Namespace) -> "Reading":

@@ -18,7 +18,7 @@ _COMMANDS = {
     "export": "write a checkpoint as ONNX and OpenVINO",
     "size": "count a config's parameters and GFLOPs",
     "benchmark": "train, test and time every row of a table",
-    "data": "get, check, split, convert or fog a dataset",
+    "data": "get, check, split, convert, fog or render a dataset",
     "demo": "train, test and inspect on synthetic scenes, with no download",
 }
 

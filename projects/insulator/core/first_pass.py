@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from insulator.core.boxes import Detections, nms
 from insulator.core.letterbox import whole_view
 from insulator.core.photo import Photo

@@ -22,7 +22,7 @@ _GPU_PROVIDERS: dict[str, dict[str, str]] = {
     "DmlExecutionProvider": {},
 }
 
-_Infer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+_Infer = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 def cores() -> int:
@@ -37,12 +37,12 @@ class Runtime(ABC):
     metadata: str | None  # what the file holds under METADATA_KEY
     usual_shapes: frozenset[tuple[int, int]] = frozenset()  # the heights and widths that are worth preparing for
 
-    def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        boxes, scores = zip(*(self._run(np.ascontiguousarray(image[None])) for image in pixels), strict=True)
-        return np.concatenate(boxes), np.concatenate(scores)
+    def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+        outputs = zip(*(self._run(np.ascontiguousarray(image[None])) for image in pixels), strict=True)
+        return tuple(map(np.concatenate, outputs))
 
     @abstractmethod
-    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]: ...
 
 
 class OpenVino(Runtime):
@@ -79,7 +79,7 @@ class OpenVino(Runtime):
         for _ in range(self._streams):
             idle.put(compiled.create_infer_request())
 
-        def infer(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def infer(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
             request = idle.get()
             try:
                 # OpenVINO's bindings set themselves up in a process's first inference, and deadlock on the GIL if a
@@ -93,7 +93,7 @@ class OpenVino(Runtime):
 
         return infer
 
-    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         shape = pixels.shape[1:3]
         if shape in self.usual_shapes and shape not in self._own:
             with self._compiling:
@@ -131,10 +131,9 @@ class OnnxRuntime(Runtime):
     def _providers(self) -> list[tuple[str, dict[str, str]]]:
         return [("CPUExecutionProvider", {})]
 
-    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         with self._turn:
-            boxes, scores = self._session.run(None, {"pixels": pixels})
-        return boxes, scores
+            return tuple(self._session.run(None, {"pixels": pixels}))
 
 
 class OnnxRuntimeGpu(OnnxRuntime):

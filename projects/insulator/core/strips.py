@@ -11,7 +11,7 @@ from insulator.core.letterbox import GREY
 from insulator.core.photo import Photo
 from insulator.core.search import Eye, Search
 from insulator.core.second_pass import fuse
-from insulator.core.string_map import Band, bands_in
+from insulator.core.string_map import bands_in
 
 
 @dataclass(frozen=True)

@@ -56,9 +56,8 @@ def export_network(
     checking = _in_classes(presets["default"].classes, checking, dataset.classes)
 
     @torch.no_grad()
-    def reference(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        boxes, scores = network(torch.from_numpy(pixels))
-        return boxes.numpy(), scores.numpy()
+    def reference(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(output.numpy() for output in network(torch.from_numpy(pixels)))
 
     check = DriftCheck(reference, presets, checking)
     traced, done = trace(network, presets), []

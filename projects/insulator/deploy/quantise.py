@@ -30,7 +30,7 @@ def calibration_inputs(
     """What detection really feeds the network for these photos: whole frames and second-pass crops, for each preset."""
     inputs: list[np.ndarray] = []
 
-    def recording(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def recording(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         inputs.extend(pixels)
         return network(pixels)
 

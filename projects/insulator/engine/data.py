@@ -35,6 +35,10 @@ def spec_of(config: Config, classes: tuple[str, ...], preset: str = "default") -
     plain = config.to_dict()
     changes: dict[str, Any] = {} if preset == "default" else plain["presets"][preset] or {}
     spec = {"classes": classes, "size": config.image_size, **(plain.get("inference") or {}), **changes}
+    # Only synthetic scenes teach the string map, and only one head has it. Other models cut crops.
+    taught = plain.get("synthetic") is not None and not plain.get("train_pipeline")
+    if not (taught and (plain["model"].get("bbox_head") or {}).get("type", "").endswith("StringHead")):
+        spec["strips"] = None
     thresholds = spec.get("thresholds") or {}
     if unknown := {*thresholds, spec.get("string_class", ModelSpec.string_class)} - {*classes, *_USUAL}:
         raise InsulatorError(f"inference names the class {min(unknown)!r}, but the classes are {', '.join(classes)}")

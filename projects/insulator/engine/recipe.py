@@ -19,6 +19,7 @@ def recipe_of(runner: Runner) -> dict[str, str]:
     parts = {
         "dataset": [loader.dataset.metainfo["classes"], len(loader.dataset)],
         "choice of photos": [hashlib.sha256(names.encode(errors="replace")).hexdigest(), data["source"].get("shares")],
+        "kind of synthetic scene": {**(data.get("synthetic") or {}), "backgrounds": None},
         "model": without_pretraining(config["model"]),
         "number of epochs": runner.max_epochs,
         "batch size": loader.batch_size * runner.world_size,

@@ -131,7 +131,8 @@ def _train_loader(
     classes, photos, strings = spec["classes"], {}, {}
     label = classes.index(spec["string_class"]) if spec["string_class"] in classes else -1
     if plain.get("synthetic") is not None and label >= 0:
-        photos["synthetic"] = asdict(Synthetic(**plain["synthetic"]))
+        photos["synthetic"] = asdict(synthetic := Synthetic(**plain["synthetic"]))
+        synthetic.empty_photos()  # to find a mistake early
     if _has_head(plain["model"], StringHead):
         strings["string_label"] = label
     return loader | dict(
@@ -147,7 +148,7 @@ def _train_loader(
             type="collate_mosaics",
             side=augment.side(plain["image_size"]),
             plain_from=epochs - round(epochs * augment.plain_end),
-            augment=asdict(augment),
+            augment={key: value for key, value in asdict(augment).items() if key != "turn" or value},  # as 0.1 wrote it
             **strings,
         ),
     )

@@ -15,6 +15,7 @@ from insulator.core.spec import ModelSpec
 from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint
 from insulator.engine.data import spec_of
 from insulator.engine.device import choose_device
+from insulator.engine.earlier import config_for
 from insulator.engine.resolve import MODELS, model_of
 from insulator.models.network import as_network
 
@@ -45,6 +46,7 @@ def load_trained(config: Config, checkpoint: str | Path) -> Trained:
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
     meta, classes = content["meta"], tuple(content["meta"]["classes"])
+    config = config_for(config, content["state_dict"])
     if meta["size_from_flag"] and not getattr(config, "size_from_flag", True):
         config = deepcopy(config)
         config.image_size = meta["size"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import load_weights, read_checkpoint
+from insulator.engine.earlier import with_added_layers
 from insulator.models.heads.padded import PaddedHead
 
 
@@ -27,7 +28,7 @@ def transfer(model: Any, classes: Sequence[str], path: Path) -> list[str]:
                 source, weights[name] = weights[name].float(), parameter.detach().cpu().clone()
                 by_anchor = (head.num_base_priors, -1)
                 weights[name].unflatten(0, by_anchor)[:, new] = source.unflatten(0, by_anchor)[:, old]
-    load_weights(model, weights, path)
+    load_weights(model, with_added_layers(weights, model), path)
     return kept
 
 

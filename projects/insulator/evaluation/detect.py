@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -23,7 +24,7 @@ def detect_all(detector: Detector, records: Sequence[Record], classes: Sequence[
     found: list[Detections] = []
     with tqdm(total=len(records), desc="Detecting", unit="photo", leave=False, disable=None) as progress:
         for photos in _decoded_ahead(records, detector.spec.size):
-            found += [Detections(each.boxes, each.scores, label_of[each.labels]) for each in detector(photos)]
+            found += [replace(each, labels=label_of[each.labels]) for each in detector(photos)]
             progress.update(len(photos))
     return found
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from insulator.core.boxes import UNEXAMINED
 from insulator.core.detector import Detector
 from insulator.core.photo import Photo, UnreadablePhotoError
 from insulator.inspection.budget import Budget
 from insulator.inspection.capture import read_capture
 from insulator.inspection.pictures import write_pictures
-from insulator.inspection.records import Box, Capture, Shot
+from insulator.inspection.records import Box, Capture, Corners, Shot
 from insulator.inspection.sources import UNSUPPORTED_SUFFIXES
 from insulator.inspection.video import Frame
 
@@ -46,12 +47,17 @@ class Examiner:
         (found,) = self.detector([photo], float(least.min()))
         found = found[found.scores >= least[found.labels]]
         boxes = tuple(
-            Box(classes[label], round(score, 6), (round(x1, 2), round(y1, 2), round(x2, 2), round(y2, 2)))
-            for label, score, (x1, y1, x2, y2) in zip(
-                found.labels.tolist(), found.scores.tolist(), found.boxes.tolist(), strict=True
+            Box(classes[label], round(score, 6), _rounded(*corners), unexamined=UNEXAMINED[why])
+            for label, score, corners, why in zip(
+                *(column.tolist() for column in (found.labels, found.scores, found.boxes, found.unexamined)),
+                strict=True,
             )
         )
         shot = replace(shot, width=photo.width, height=photo.height, boxes=boxes)
         if self.pictures:
             write_pictures(self.pictures, shot, photo, self.detector.spec.string_class)
         return shot
+
+
+def _rounded(x1: float, y1: float, x2: float, y2: float) -> Corners:
+    return round(x1, 2), round(y1, 2), round(x2, 2), round(y2, 2)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from insulator.inspection.findings import collect_findings
 from insulator.inspection.journal import Journal
-from insulator.inspection.records import Finding, Position, Shot, Tower, TowerResult
+from insulator.inspection.records import Coverage, Finding, Position, Shot, Tower, TowerResult
 from insulator.inspection.towers import TowerIndex, rank_towers
 
 
@@ -54,7 +54,7 @@ class Flight:
             string_class=settings.string_class,
             severity=settings.severity,
         )
-        photos = ((self.tower_of(shot), self.has_string(shot)) for shot in everything)
+        photos = ((self.tower_of(shot), self.coverage(shot)) for shot in everything)
         self.towers = rank_towers(towers, self.standing, photos)
 
     def _assign(self, shots: list[Shot], index: TowerIndex) -> None:
@@ -71,8 +71,8 @@ class Flight:
     def tower_of(self, shot: Shot) -> Tower | None:
         return self._tower_of.get(shot.name)
 
-    def has_string(self, shot: Shot) -> bool:
-        return any(box.label == self.settings.string_class for box in shot.boxes)
+    def coverage(self, shot: Shot) -> Coverage:
+        return Coverage.of(shot, self.settings.string_class)
 
     @cached_property
     def standing(self) -> list[Finding]:
@@ -81,9 +81,13 @@ class Flight:
 
     @cached_property
     def not_inspected(self) -> list[Shot]:
-        """The photos in which no string was found, and the first frame of each video that shows none at all."""
-        with_string = {shot.file for shot in self.shots if self.has_string(shot)}
-        return [shot for shot in self.shots if shot.file not in with_string and not shot.frame]
+        """The photos that cannot clear a tower, and one frame of each video of which no frame can."""
+        inspected = {shot.file for shot in self.shots if self.coverage(shot).clears}
+        chosen: dict[str, Shot] = {}
+        for shot in sorted(self.shots, key=lambda shot: not self.coverage(shot).has_string):
+            if shot.file not in inspected:
+                chosen.setdefault(shot.file, shot)
+        return [chosen[file] for file in sorted(chosen)]
 
     @cached_property
     def notes(self) -> list[str]:
@@ -93,6 +97,8 @@ class Flight:
             notes.append(f"The model has no class {self.settings.string_class!r}, so no photo counts as inspected.")
         if unused := sum(map(bool, self._verdicts.values())) - sum(bool(each.verdict) for each in self.findings):
             notes.append(f"Kept but not applied, for findings that this run did not make: {_count(unused, 'verdict')}.")
+        if unexamined := tuple(why for shot in self.shots for why in self.coverage(shot).unexamined):
+            notes.append(f"In all photos together, {Coverage(0, unexamined).reason}.")
         if not self.towers:
             return notes
         if unplaced := sum(shot.capture.position is None for shot in self.shots):
@@ -124,8 +130,10 @@ class Flight:
             for rank, result in enumerate(self.towers[: min(5, states["defects"])], 1):
                 worst = result.findings[0].box
                 lines.append(f"  {rank}. {result.tower.id}: {worst.label} {worst.score:.2f}")
-        if self.not_inspected:
-            lines.append(f"Not inspected, because no string was found: {_count(len(self.not_inspected), 'file')}")
+        causes = Counter(self.coverage(shot).has_string for shot in self.not_inspected)
+        for has_string, cause in ((False, "no string was found"), (True, "strings were not examined")):
+            if causes[has_string]:
+                lines.append(f"Not inspected, because {cause}: {_count(causes[has_string], 'file')}")
         if self.skipped:
             lines.append(f"Skipped: {_count(len(self.skipped), 'file')}; see {self.folder / 'skipped.csv'}")
         return "\n".join(lines + self.notes)

@@ -13,7 +13,7 @@ from insulator.core.errors import InsulatorError
 from insulator.inspection.records import Box, Capture, Position, Shot
 
 JOURNAL = "inspection.sqlite"
-_VERSION = 1
+_VERSION = 2  # a box of version 1 lacks `unexamined`
 _WHOLE_FILE = -1
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
@@ -110,5 +110,5 @@ def _size(path: Path) -> int | None:
 def _shot(file: str, frame: int, body: str) -> Shot:
     seconds, width, height, (time, drone, target, *rest), boxes, problem = json.loads(body)
     capture = Capture(time, drone and Position(*drone), target and Position(*target), *rest)
-    boxes = tuple(Box(sys.intern(label), score, tuple(corners), track) for label, score, corners, track in boxes)
+    boxes = tuple(Box(sys.intern(label), score, tuple(corners), *more) for label, score, corners, *more in boxes)
     return Shot(file, None if frame == _WHOLE_FILE else frame, seconds, width, height, capture, boxes, problem)

@@ -8,7 +8,7 @@ import numpy as np
 import simplejpeg
 
 from insulator.core.photo import Photo
-from insulator.inspection.records import Box, Shot, short_hash
+from insulator.inspection.records import Box, Coverage, Shot, short_hash
 
 PICTURES = "report_files"
 _MOST_CROPS = 24
@@ -39,9 +39,9 @@ def crop_region(shot: Shot, box: Box) -> tuple[int, int, int, int]:
 
 
 def write_pictures(folder: Path, shot: Shot, photo: Photo, string_class: str) -> None:
-    """Photos with a defect get pictures, and so do those with no string, for the engineer to see why."""
+    """Photos with a defect get pictures, and so do those that were not inspected, for the engineer to see why."""
     defects = [(index, box) for index, box in enumerate(shot.boxes) if box.label != string_class]
-    if not defects and (shot.boxes or shot.frame is not None):
+    if not defects and (Coverage.of(shot, string_class).clears or shot.frame is not None):
         return
     stem, sharpest = folder / picture_stem(shot), photo.decoded_scale
     stem.parent.mkdir(parents=True, exist_ok=True)

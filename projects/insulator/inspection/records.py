@@ -1,8 +1,11 @@
 """What an inspection knows about photos, findings and towers."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from insulator.core.boxes import NO_SECOND_LOOK, UNEXAMINED
 
 Verdict = Literal["confirmed", "rejected"]
 Corners = tuple[float, float, float, float]
@@ -48,6 +51,7 @@ class Box(NamedTuple):
     score: float
     corners: Corners  # x1, y1, x2, y2 in pixels of the upright photo
     track: int | None = None  # in a video, the boxes of one defect share this
+    unexamined: str | None = None  # for a string, why finding no defect on it means nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,35 @@ class Shot:
     @property
     def name(self) -> str:
         return self.file if self.frame is None else f"{self.file}.frame{self.frame:06}.jpg"
+
+
+class Coverage(NamedTuple):
+    """How far a shot's strings were examined."""
+
+    examined: int
+    unexamined: tuple[str, ...]  # the reason for each of the others
+
+    @classmethod
+    def of(cls, shot: Shot, string_class: str) -> "Coverage":
+        reasons = [box.unexamined for box in shot.boxes if box.label == string_class]
+        return cls(reasons.count(None), tuple(filter(None, reasons)))
+
+    @property
+    def has_string(self) -> bool:
+        return bool(self.examined or self.unexamined)
+
+    @property
+    def clears(self) -> bool:
+        """Other towers' strings stand in most photos, too small to judge, so those do not spoil a photo."""
+        return self.examined > 0 and UNEXAMINED[NO_SECOND_LOOK] not in self.unexamined
+
+    @property
+    def reason(self) -> str | None:
+        """What was not examined, and why."""
+        if not self.has_string:
+            return "no string found"
+        counts = sorted(Counter(self.unexamined).items())
+        return "; ".join(f"{n:,} string{'s' * (n > 1)} not examined: {reason}" for reason, n in counts) or None
 
 
 class Tower(NamedTuple):
@@ -91,7 +124,9 @@ class TowerResult:
     tower: Tower
     findings: list[Finding]  # the worst first, without the rejected
     photos: int  # all that were taken near it, video frames included
-    inspected: int  # those in which a string was found
+    with_string: int  # those in which a string was found
+    inspected: int  # those whose strings were examined
+    coverage: Coverage  # of all its photos together
 
     @property
     def status(self) -> Literal["defects", "no findings", "not inspected"]:
@@ -99,9 +134,9 @@ class TowerResult:
 
     @property
     def reason(self) -> str | None:
-        """Why it counts as not inspected."""
-        if self.status != "not inspected":
-            return None
+        """Why it counts as not inspected, or else which of its strings were not examined."""
+        if self.with_string or self.findings:
+            return self.coverage.reason if self.with_string else None
         return "no string found in its photos" if self.photos else "no photo"
 
 

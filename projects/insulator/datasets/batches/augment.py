@@ -14,7 +14,7 @@ class Augment:
     far: float = 0.0  # chance that a photo is first shrunk to between 0.2 and 0.5 of its size
     stretch: float = 1.0  # most that the aspect ratio is multiplied or divided by
     rotate: float = 0.0  # degrees either way
-    turn: float = 0.0  # chance of any angle at all; a string's box is then unknown, which only `StringHead` allows for
+    turn: float = 0.0  # chance of any angle at all. Strings lose their boxes, so it needs a `StringHead`
     flip: float = 0.5
     flip_vertical: float = 0.0
     transpose: float = 0.0

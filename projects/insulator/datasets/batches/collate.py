@@ -43,6 +43,8 @@ def collate_mosaics(
     rng = np.random.default_rng([draw.seed, draw.epoch, draw.position, 1])
     if draw.epoch >= plain_from:
         settings = replace(settings, mosaic=0.0)
+    if string_label is None:
+        settings = replace(settings, turn=0.0)
     items = [_from_afar(item, rng) if rng.random() < settings.far and item.axes is None else item for item in items]
 
     most = max(1, *(len(item.labels) for item in items))

@@ -7,11 +7,11 @@ import numpy as np
 
 from insulator.core.boxes import area
 from insulator.core.second_pass import Region, around, string_scale, tiles
-from insulator.core.spec import ModelSpec, SecondPass
+from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
 
 _WORTH_A_FRAME = 2.0  # times the whole photo's scale, in real pixels; zooming covers less
-_WORTH_A_STRIP = 1.25
+_WORTH_A_STRIP = 1.25  # strips get fewer looks than crops, so their sharpness counts for more
 
 
 class Frame(NamedTuple):
@@ -27,10 +27,10 @@ def frames_of(record: Record, spec: ModelSpec) -> list[Frame]:
     """The whole photo and, for a two-pass model, close-ups of strings whose defects would be specks in it."""
     whole = spec.size / max(record.width, record.height)
     frames = [_frame(record, (0, 0, record.width, record.height), whole)]
-    if not (spec.second_pass or spec.strips) or spec.string_class not in spec.classes:
+    if spec.second_pass is None or spec.string_class not in spec.classes:
         return frames
-    # A box does not tell the size of its discs, but the second pass's rule gives about the size that strips have.
-    settings, worth = (spec.second_pass, _WORTH_A_FRAME) if spec.second_pass else (SecondPass(), _WORTH_A_STRIP)
+    # A box does not tell the size of its discs, but the rule for crops gives about the size that strips have.
+    settings, worth = spec.second_pass, _WORTH_A_STRIP if spec.strips else _WORTH_A_FRAME
     for box in record.boxes[record.labels == spec.classes.index(spec.string_class)]:
         scale = min(1.0, string_scale(box, record.width, record.height, spec.size, settings))
         if scale > worth * whole:

@@ -31,6 +31,9 @@ class Synthetic:
     marks: bool = True  # fractures, chips and burns, besides missing discs
     backgrounds: str | None = None  # a folder of photos with no insulator, besides the training photos' free parts
 
+    def empty_photos(self) -> list[Record]:
+        return photos_in(Path(self.backgrounds)) if self.backgrounds else []
+
 
 class RenderedScenes:
     """Which scene a draw gets depends on the seed and the step alone, so a resumed run sees the same."""
@@ -42,8 +45,8 @@ class RenderedScenes:
         has_broken, has_flashover = (self.labels[1:] >= 0).tolist()
         style = Style(Style.damage * has_broken, settings.marks and has_flashover)
         self.size = (round(spec.size * 0.8),) * 2
-        more = photos_in(Path(settings.backgrounds)) if settings.backgrounds else []
-        self._render = partial(render, size=self.size, style=style, backdrops=backdrops_of([*records, *more]))
+        backdrops = backdrops_of([*records, *settings.empty_photos()])
+        self._render = partial(render, size=self.size, style=style, backdrops=backdrops)
         self._per_draw = settings.share / settings.uses
         self._renderers: Renderers | None = None
         self._scenes: dict[int, Future[Scene]] = {}

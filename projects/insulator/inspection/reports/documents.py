@@ -40,6 +40,7 @@ def write_detections(flight: Flight, path: Path) -> None:
         (
             {"image": shot.name, "label": box.label, "box": box.corners, "score": box.score}
             | ({} if shot.frame is None else {"video": shot.file, "seconds": shot.seconds, "track": box.track})
+            | ({"not_examined": box.unexamined} if box.unexamined else {})
             | ({"verdict": verdict} if verdict else {})
             for shot in flight.shots
             for box in shot.boxes

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from insulator.inspection import verdicts
 from insulator.inspection.flight import Flight
 from insulator.inspection.outputs import text_file
 from insulator.inspection.pictures import crop_region, has_crop, picture_stem
-from insulator.inspection.records import Finding, Shot
+from insulator.inspection.records import Finding, Shot, TowerResult
 from insulator.inspection.reports.documents import dump
 from insulator.inspection.reports.rows import skipped_rows, string_number
 
@@ -56,15 +57,17 @@ def _data(flight: Flight) -> dict[str, Any]:
         "frameCount": sum(shot.frame is not None for shot in flight.shots),
         "notes": flight.notes,
         "path": (position for position in positions if position),
-        "towers": (
-            {"id": each.tower.id, "at": each.tower.position, "photos": each.photos, "inspected": each.inspected}
-            for each in flight.towers
-        ),
+        "towers": (_tower(each) for each in flight.towers),
         "shots": (_shot(flight, shot) for shot in shown.values()),
         "findings": (_finding(finding, numbers[finding.shot.name]) for finding in flight.findings),
         "notInspected": [numbers[shot.name] for shot in flight.not_inspected],
         "skipped": skipped_rows(flight),
     }
+
+
+def _tower(result: TowerResult) -> dict[str, Any]:
+    counts = {"photos": result.photos, "inspected": result.inspected}
+    return {"id": result.tower.id, "at": result.tower.position, **counts, "why": replace(result, findings=[]).reason}
 
 
 def _shot(flight: Flight, shot: Shot) -> dict[str, Any]:
@@ -76,6 +79,7 @@ def _shot(flight: Flight, shot: Shot) -> dict[str, Any]:
         "picture": picture_stem(shot),
         "original": _link(flight.path_of(shot), flight.folder),
         "strings": [box.corners for box in shot.boxes if box.label == flight.settings.string_class],
+        "why": flight.coverage(shot).reason,
         "tower": tower and tower.id,
         "time": capture.time,
         "at": capture.position,

@@ -18,10 +18,13 @@ FINDING_COLUMNS = (
     *("rank", "tower", "label", "score", "verdict", "file", "video_seconds", "sightings", *_CORNERS),
     *("string", *(f"string_{corner}" for corner in _CORNERS), *_CAPTURE, "id"),
 )
-PHOTO_COLUMNS = ("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE)
+PHOTO_COLUMNS = (
+    *("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE),
+    *("strings_not_examined", "reason"),
+)
 TOWER_COLUMNS = (
     *("rank", "tower", "status", "reason", "worst_label", "worst_score", "worst_verdict", "worst_file"),
-    *("findings", "photos", "photos_with_string", "latitude", "longitude"),
+    *("findings", "photos", "photos_with_string", "latitude", "longitude", "photos_inspected", "strings_not_examined"),
 )
 
 
@@ -64,9 +67,12 @@ def photo_rows(flight: Flight) -> Iterator[Row]:
         kept = (box for box in shot.boxes if verdict_of(shot, box) != "rejected")
         is_string = Counter(box.label == flight.settings.string_class for box in kept)
         strings, defects, tower = is_string[True], is_string[False], flight.tower_of(shot)
-        status = "defects" if defects else "skipped" if shot.problem else "no findings" if strings else "not inspected"
+        coverage = flight.coverage(shot)
+        clean = "no findings" if coverage.clears else "not inspected"
+        status = "defects" if defects else "skipped" if shot.problem else clean
         values = (shot.file, shot.seconds, tower and tower.id, status, strings, defects, shot.width, shot.height)
-        yield dict(zip(PHOTO_COLUMNS, (*values, *_capture(shot)), strict=True))
+        limits = len(coverage.unexamined), shot.problem or coverage.reason
+        yield dict(zip(PHOTO_COLUMNS, (*values, *_capture(shot), *limits), strict=True))
 
 
 def tower_rows(flight: Flight) -> Iterator[Row]:
@@ -75,7 +81,8 @@ def tower_rows(flight: Flight) -> Iterator[Row]:
         values = (
             *(worst and rank, result.tower.id, result.status, result.reason),
             *((worst.box.label, worst.box.score, worst.verdict, worst.shot.file) if worst else (None,) * 4),
-            *(len(result.findings), result.photos, result.inspected, *result.tower.position),
+            *(len(result.findings), result.photos, result.with_string, *result.tower.position),
+            *(result.inspected, len(result.coverage.unexamined)),
         )
         yield dict(zip(TOWER_COLUMNS, values, strict=True))
 

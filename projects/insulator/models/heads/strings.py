@@ -36,12 +36,15 @@ class StringHead(AnchorFreeHead):
 
     def loss(self, x: Sequence[Tensor], batch_data_samples: Any) -> dict[str, Tensor]:
         losses, predicted = super().loss(x, batch_data_samples), self.string_map(x)
+        if (targets := getattr(batch_data_samples, "strings", None)) is None:  # a batch from mmdet's transforms
+            return losses | {"loss_mask": 0 * predicted.mean()}  # with several processes, each weight needs a gradient
         with torch.autocast(x[0].device.type, enabled=False):
-            return losses | string_losses(predicted.float(), batch_data_samples.strings)
+            return losses | string_losses(predicted.float(), targets)
 
-    def labelled(self, points: Tensor, targets: PaddedTargets) -> Tensor:
+    def labelled(self, points: Tensor, targets: PaddedTargets) -> Tensor | float:
         """A tile that was turned has lost its strings' boxes, so there the string class learns nothing."""
-        assert targets.strings is not None
+        if targets.strings is None:
+            return 1.0
         turned = targets.strings.turned.gather(1, _tiles(points, targets.strings.splits))  # (B, N)
         return ~(turned[..., None] & (torch.arange(self.num_classes, device=points.device) == targets.strings.label))
 

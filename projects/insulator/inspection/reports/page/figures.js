@@ -13,7 +13,6 @@ const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const clock = (time) => time.slice(0, 19).replace("T", " ");
 const degrees = (position) => position.map((part) => part.toFixed(6)).join(", ");
-const whyNotInspected = (tower) => (tower.photos ? "no string found in its photos" : "no photo");
 
 function shotName({ file, seconds }) {
   if (seconds === null) return file;

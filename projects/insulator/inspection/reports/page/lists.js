@@ -55,10 +55,10 @@ function renderTiles(towers) {
   const [blank, skipped] = [report.notInspected.length, report.skipped.length];
   const towerTiles = [
     tile(having("defects"), "Towers to visit", `of ${number(towers.length)} listed`, "defects"),
-    tile(having("not-inspected"), "Towers not inspected", "no photo, or no string found", "not-inspected"),
+    tile(having("not-inspected"), "Towers not inspected", "no photo, or no string examined", "not-inspected"),
     tile(having("no-findings"), "Towers with no findings", "in the photos taken", "no-findings"),
   ];
-  const gapTile = tile(blank + skipped, "Files not inspected", `${number(blank)} with no string, ${number(skipped)} skipped`, "not-inspected");
+  const gapTile = tile(blank + skipped, "Files not inspected", `${number(blank)} with no string examined, ${number(skipped)} skipped`, "not-inspected");
   $("tiles").replaceChildren(
     ...(towers.length ? towerTiles : []),
     tile(standing.length, "Findings", byLabel.filter(([n]) => n).map(([n, label]) => `${number(n)} ${label}`).join(", "), "defects"),
@@ -71,7 +71,7 @@ function towerRow(tower, index) {
   const { worst, status } = tower;
   const [result, detail] = worst
     ? [capital(worst.label), `${worst.score.toFixed(2)}${worst.verdict ? ", confirmed" : ""}`]
-    : status === "no-findings" ? ["No findings", ""] : ["Not inspected", whyNotInspected(tower)];
+    : [status === "no-findings" ? "No findings" : "Not inspected", tower.why ?? ""];
   const row = element(
     "tr",
     { class: filters.tower.value === towerKey(tower.id) ? "chosen" : "" },
@@ -129,8 +129,8 @@ function render() {
 
   const gaps = [
     ...report.skipped.map(({ file, cause }) => ({ what: file, why: `Skipped: ${cause}` })),
-    ...report.notInspected.map((n) => report.shots[n]).map((shot) => ({ what: shot.file, why: "No string found", tower: shot.tower, shot })),
-    ...towers.filter((each) => each.status === "not-inspected").map((each) => ({ what: `Tower ${each.id}`, why: capital(whyNotInspected(each)) })),
+    ...report.notInspected.map((n) => report.shots[n]).map((shot) => ({ what: shot.file, why: capital(shot.why), tower: shot.tower, shot })),
+    ...towers.filter((each) => each.status === "not-inspected").map((each) => ({ what: `Tower ${each.id}`, why: capital(each.why) })),
   ];
   fill("gaps", $("gap-rows"), gaps, gapRow);
   $("gaps").hidden = !gaps.length;
