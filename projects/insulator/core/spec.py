@@ -30,8 +30,8 @@ class Strips:
     closer: float = 1.5
     small: float = 5.0
     band_score: float = 0.3
-    radius: tuple[float, float] = (14.0, 32.0)
-    max_zoom: float = 2.5
+    radius: tuple[float, float] = (14.0, 44.0)
+    max_zoom: float = 2.0
     least_radius: float = 4.0
     max_strings: int = 24
     ends: float = 3.0

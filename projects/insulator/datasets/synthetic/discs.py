@@ -9,8 +9,8 @@ from insulator.datasets.synthetic.paint import Dice
 from insulator.datasets.synthetic.solids import Hits, Profile, cast, light_through, picture, towards_camera
 
 Material = Literal["glass", "porcelain", "composite"]
-Flaw = Literal["missing", "fracture", "chip", "burn", "stain", "odd"]
-"""A stain, and an odd disc of another colour, are sound."""
+Flaw = Literal["missing", "fracture", "chip", "burn", "stain", "odd", "wide"]
+"""A stain, an odd disc of another colour, and a wide one that sheds dirt are all sound."""
 
 _SHELL, _CAP, _PIN, _STUB = range(4)
 
@@ -262,13 +262,16 @@ class Unit:
 def fitting(made: Design, tilt: float, scale: float, light: Light, dice: Dice) -> Unit:
     """The socket or ferrule that ends a string. It looks much like a cap whose shell is lost, but is slimmer."""
     if made.material == "composite":
-        length, radius = dice(1.2, 2.6), made.profiles[0][0, 1] * dice(1, 1.3)
-        outline = [(0, 0.01), (0.001, radius), (length * 0.7, radius), (length * 0.8, 0.13), (length, 0.12)]
+        head, knee = made.profiles[0][0, 1] * dice(1, 1.5), dice(0.5, 1.6)
     else:
-        length, head, shank = dice(0.7, 1.3), made.cap_radius * dice(0.35, 0.8), dice(0.07, 0.14)
-        knee, eye = dice(0.2, 0.4), dice(0.1, 0.22)
-        outline = [(0, 0.01), (0.001, head * 0.8), (0.06, head), (knee, head), (knee + 0.08, shank)]
-        outline += [(length - 0.2, shank), (length - 0.12, eye), (length + 0.05, eye), (length + 0.1, 0.01)]
+        head, knee = made.cap_radius * dice(0.35, 0.85), dice(0.15, 0.4)
+    outline, length = [(0, 0.01), (0.001, head * 0.8), (0.06, head), (knee, head * dice(0.8, 1.05))], knee
+    for _ in range(dice.count(1, 3)):  # a shank, and then an eye, a clevis or a nut
+        shank, lump, gap, size = dice(0.06, 0.14), head * dice(0.6, 1.1) + 0.04, dice(0.1, 0.4), dice(0.12, 0.45)
+        outline += [(length + 0.05, shank), (length + gap, shank), (length + gap + 0.05, lump)]
+        length += gap + 0.05 + size
+        outline += [(length, lump * dice(0.7, 1.1))]
+    outline += [(length + 0.05, 0.01)]
     metal = made.cap * dice(0.6, 1.3)
     solid = replace(made, material="composite", profiles=(np.array(outline),), shell=metal, opacity=1, gloss=0.12)
     return Unit(replace(solid, pitch=length * 4), tilt, scale, light, dice)

@@ -47,7 +47,7 @@ def render(seed: Sequence[int], size: tuple[int, int], style: Style, backdrops: 
     front = np.zeros_like(scene)
     if not style.easy:
         scene = _behind(scene, radius, steel, dice)
-        if dice.chance(0.35 if radius < 6 else 0.12):
+        if dice.chance(0.35 if radius < 6 else 0.18):
             lattice(front, radius * dice(0.8, 1.3), steel, dice, faces=1)
         for _ in range(dice.pick([0, 1, 2], [7, 2, 1])):
             beam(front, radius, steel, dice)
@@ -76,7 +76,7 @@ def _easy_poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materia
 def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
     """Half of the scenes show strings as the second pass cuts them: level, and with discs of a middling size."""
     view, side = dice.pick(["level", "near", "far"], [5, 2.5, 2.5]), min(size)
-    radius = {"level": dice.log(10, 36), "near": dice.log(5, 56), "far": dice.log(1.6, 6)}[view]
+    radius = {"level": dice.log(10, 36), "near": dice.log(5, 56), "far": dice.log(2.2, 6)}[view]
     wanted = {"level": int(np.clip(side / radius / 8, 1, 3)), "near": dice.count(1, 2), "far": dice.count(1, 7)}[view]
     poses: list[Pose] = []
     for lane in range(wanted):
@@ -99,7 +99,7 @@ def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
         if view == "level" or not any(_crowds(pose, other) for other in poses):
             poses.append(pose)
     porcelain = 3 if radius < 18 else 7  # chips and burns show only on large discs
-    return poses, (["glass", "porcelain", "composite"], [6, porcelain, 1.2])
+    return poses, (["glass", "porcelain", "composite"], [6, porcelain, 1.5])
 
 
 def _crowds(pose: Pose, other: Pose) -> bool:

@@ -12,6 +12,7 @@ from insulator.datasets.synthetic.paint import Dice, across, oval, over, polygon
 STRING, BROKEN, FLASHOVER = range(3)
 _LEAST_FOR_GAPS = 4.5  # pixels of disc radius; on smaller discs nobody could tell
 _LEAST_FOR_MARKS = 13.0
+_MARGIN = np.array([5, 1.6])  # of the canvas, for the fittings and the widest disc
 _PIECE = 14  # discs to a straight piece of the axis
 
 
@@ -59,7 +60,7 @@ class Bundle:
         weights = {"glass": [8, 7, 2, 3], "porcelain": [14, 5, 0.5, 0.5], "composite": [7, 3, 0, 0]}
         count = dice.pick([1, 2, 3, 4], weights[self._design.material])
         count = min(count, 2) if self._pose.radius > 22 else count
-        gap = dice.pick([dice(0.25, 1.2), dice(1.2, 2.3), dice(2.3, 4.2)], [2 if count == 2 else 0, 5, 3]) * dice.sign()
+        gap = dice.pick([dice(0.25, 1.2), dice(1.2, 2.3), dice(2.3, 4.2)], [3.5 if count == 2 else 0, 5, 3]) * dice.sign()
         slip, drift = dice(-1.5, 1.5), dice(0, 0.03)
         places = [(slip * row, gap * row) for row in range(count)]
         if count == 4 and dice.chance(0.6):  # at the corners of a square
@@ -102,23 +103,25 @@ class Bundle:
     def _flaws(self, shape: tuple[int, ...], damage: float, marks: bool) -> dict[tuple[int, int], Flaw]:
         dice, material, last = self._dice, self._design.material, self._count - 1
         flaws: dict[tuple[int, int], Flaw] = {}
-        if material == "composite" or self._pose.radius < _LEAST_FOR_GAPS:
+        if self._pose.radius < _LEAST_FOR_GAPS:
             return flaws
         centres = self._scene(np.array([self._middle(0, index) for index in range(self._count)]))
         shown = np.flatnonzero(((centres > 0) & (centres < shape[1::-1])).all(1)).tolist() or [0]
-        # A defect must show: at least half of its string's width is clear of the nearer strings.
+        # A defect must show: at least a third of its string's width is clear of the nearer strings.
         rows = [
             row
             for row, (_, v, _) in enumerate(self._rows)
-            if (np.abs(v + np.linspace(-1, 1, 9)[:, None] - [r[1] for r in self._rows[row + 1 :]]) > 1).all(1).sum() > 4
+            if (np.abs(v + np.linspace(-1, 1, 9)[:, None] - [r[1] for r in self._rows[row + 1 :]]) > 1).all(1).sum() > 2
         ]
-        looks_alike: tuple[tuple[Flaw, float], ...] = (("stain", 0.35), ("odd", 0.2))
+        looks_alike: tuple[tuple[Flaw, float], ...] = (("stain", 0.35), ("odd", 0.2), ("wide", 0.08))
         for sound, chance in looks_alike:
             for _ in range(dice.count(1, 3) if dice.chance(chance) else 0):
                 flaws[dice.pick(rows), dice.pick(shown)] = sound
+        if material == "composite":
+            return flaws
         marks = marks and material == "porcelain" and self._pose.radius >= _LEAST_FOR_MARKS
         for _ in range(dice.pick([1, 2, 3], [6, 3, 1]) if dice.chance(damage) else 0):
-            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(0.16) else dice.pick(shown)
+            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(0.2) else dice.pick(shown)
             kinds: list[Flaw] = ["missing", "fracture", "chip", "burn"]
             top_shows = self._pose.tilt < -0.2  # chips and burns lie on the side that faces the cap
             flaw = dice.pick(kinds, [1.2, 4, 1.2 * top_shows, 5 * top_shows]) if marks else "missing"
@@ -129,6 +132,8 @@ class Bundle:
 
     def _picture(self, source: Unit, flaw: Flaw | None = None, weathering: int = 0) -> np.ndarray:
         pixels = source.draw(flaw, weathering=weathering)
+        if flaw == "wide":
+            pixels = cv2.resize(pixels, None, fx=1, fy=1.3)
         if self._fineness == 1:
             return cv2.GaussianBlur(pixels, (3, 3), 0.5)
         return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -137,8 +142,8 @@ class Bundle:
         """The canvas, the (u, v) of its corner, and the outlines of the marks on it."""
         dice, scale, nearer = self._dice, self._scale, 1 if self._pose.tilt > 0 else -1
         places = np.array([self._place(row, k * self._count / 2) for row in range(len(self._rows)) for k in range(3)])
-        corner = places.min(0) - (4, 1.3)
-        width, height = ((places.max(0) + np.array([4, 1.3]) - corner) * scale).astype(int)
+        corner = places.min(0) - _MARGIN
+        width, height = ((places.max(0) + _MARGIN - corner) * scale).astype(int)
         canvas, outlines = np.zeros((height, width, 4), np.uint8), []
         sound = [self._picture(self._unit, None, k) for k in range(2 if self._pose.radius > 8 else 1)]
         socket, origin = self._picture(self._fitting), self._unit.hits.origin / self._fineness
