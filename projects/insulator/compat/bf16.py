@@ -1,10 +1,11 @@
 """Repairs for training OpenMMLab's detectors in bf16."""
 
+from types import MethodType
 from typing import Any
 
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 from mmengine.utils import apply_to
-from torch import Tensor, is_tensor, nn
+from torch import Tensor, autocast, is_tensor, nn
 from torch.nn import functional as F
 
 
@@ -13,13 +14,26 @@ def prepare_for_bf16(model: nn.Module) -> None:
     for module in model.modules():
         if isinstance(module, BaseDenseHead):
             module.register_forward_hook(_widen_outputs)
-        elif isinstance(module, nn.Conv2d) and module.weight.is_cpu and _halves_width(module):
-            module.register_forward_pre_hook(_avoid_one_column)
+        elif isinstance(module, nn.Conv2d) and module.weight.is_cpu:
+            if _halves_width(module):
+                module.register_forward_pre_hook(_avoid_one_column)
+            if _is_slow_depthwise(module):
+                module.forward = MethodType(_forward_in_fp32, module)  # type: ignore[method-assign]
 
 
 def _widen_outputs(head: nn.Module, inputs: Any, outputs: Any) -> Any:
     """The heads decode boxes in the precision of their outputs, and bf16 rounds a position to 2 or 4 pixels."""
     return apply_to(outputs, is_tensor, Tensor.float)
+
+
+def _is_slow_depthwise(conv: nn.Conv2d) -> bool:
+    """The CPU has a fast bf16 gradient only for 3×3 at stride 1. The others take up to ten times as long as in fp32."""
+    return 1 < conv.groups == conv.in_channels and (conv.kernel_size, conv.stride) != ((3, 3), (1, 1))
+
+
+def _forward_in_fp32(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    with autocast("cpu", enabled=False):
+        return type(conv).forward(conv, x.float()).to(x.dtype)
 
 
 def _halves_width(conv: nn.Conv2d) -> bool:

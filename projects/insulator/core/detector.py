@@ -9,6 +9,7 @@ from insulator.core.search import Eye, Network, Stage
 from insulator.core.second_pass import look_again
 from insulator.core.spec import ModelSpec
 from insulator.core.strips import examine_strips
+from insulator.core.verdict import judge_strings, one_for_each
 
 __all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
 
@@ -17,11 +18,9 @@ SCORING_THRESHOLD = 0.001  # low enough that AP sees the whole precision-recall 
 
 def stages_of(spec: ModelSpec) -> list[Stage]:
     """What follows the first look at the whole photo."""
-    if spec.string_class not in spec.classes:
+    if spec.string_label < 0 or spec.second_pass is None:
         return []
-    if spec.strips:
-        return [look_closer, examine_strips]
-    return [look_again] if spec.second_pass else []
+    return [look_closer, examine_strips, judge_strings, one_for_each] if spec.strips else [look_again]
 
 
 class Detector:

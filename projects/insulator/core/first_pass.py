@@ -7,30 +7,37 @@ from insulator.core.boxes import Detections, nms
 from insulator.core.letterbox import whole_view
 from insulator.core.photo import Photo
 from insulator.core.search import Eye, Search
-from insulator.core.string_map import bands_in
+from insulator.core.string_map import Band, bands_in
+
+_SMALL = 5.0  # pixels of disc radius in the glance; where one string is this small, others may be too small to see
+_BOX_SCORE = 0.3  # a string's box with this score gets a strip even if the string map has nothing there
+_SURE = 0.0
+_LARGE = 99
 
 
 def glance(photos: Sequence[Photo], eye: Eye) -> list[Search]:
-    return _look(photos, eye, eye.spec.strips.glance if eye.spec.strips else 1)
+    return _look(photos, eye, eye.spec.first_sizes[0])
 
 
-def _look(photos: Sequence[Photo], eye: Eye, gain: float) -> list[Search]:
-    spec = replace(eye.spec, size=round(eye.spec.size * gain))
+def _look(photos: Sequence[Photo], eye: Eye, size: int) -> list[Search]:
+    spec, searches = replace(eye.spec, size=size), []
     views = [whole_view(photo, spec) for photo in photos]
-    return [
-        Search(photo, found, bands_in(strings, view.matrix, spec.strips.band_score) if spec.strips else ())
-        for photo, view, (found, strings) in zip(photos, views, eye.look(views), strict=True)
-    ]
+    for photo, view, (found, string_map) in zip(photos, views, eye.look(views), strict=True):
+        bands = bands_in(string_map, view.matrix, spec.strips.band_score) if spec.strips else []
+        searches.append(Search(photo, found, bands))
+    return searches
 
 
 def look_closer(search: Search, eye: Eye) -> Search:
-    settings, side = eye.spec.strips, max(search.photo.width, search.photo.height)
-    scale = eye.spec.size * settings.glance / side
-    clear = [band for band in search.bands if band.radius * scale >= settings.small]
-    if clear and len(clear) == len(search.bands):
-        return search
-    (closer,) = _look([search.photo], eye, min(settings.closer, side / eye.spec.size))
-    found = nms(Detections.join([search.found, closer.found]), eye.spec.nms_iou)
-    return Search(
-        search.photo, found, [*clear, *closer.bands, *(b for b in search.bands if b.radius * scale < settings.small)]
-    )
+    """Near strings fill a glance, and most photos need no more. Distant ones need more pixels to be found."""
+    (first, larger), side = eye.spec.first_sizes, max(search.photo.size)
+    clear = [band for band in search.bands if band.radius * first / side >= _SMALL]
+    small = [band for band in search.bands if band.radius * first / side < _SMALL]
+    if ([b for b in small if b.score > _SURE] or not clear or side > _LARGE * larger) and side > first:
+        (closer,) = _look([search.photo], eye, larger if side > eye.spec.size else eye.spec.size)
+        found = nms(Detections.join([search.found, closer.found]), eye.spec.nms_iou)
+        search = Search(search.photo, found, [*clear, *closer.bands, *small])
+    strings = search.found[(search.found.labels == eye.spec.string_label) & (search.found.scores >= _BOX_SCORE)]
+    for band in search.bands:
+        strings = strings[~band.matches(strings.boxes)]
+    return replace(search, bands=[*search.bands, *map(Band.in_box, strings.boxes, strings.scores.tolist())])

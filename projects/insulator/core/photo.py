@@ -86,6 +86,10 @@ class Photo:
             if image.format in ("JPEG", "MPO"):
                 self._most_reduction = _reduction(min(max(image.size) / _LEAST_SIDE, *image.size))
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
     def pixels(self, scale: float = 1.0) -> np.ndarray:
         """The whole photo as (H, W, 3) RGB bytes, at `scale` times its size."""
         return self.crop((0, 0, self.width, self.height), scale)

@@ -41,7 +41,10 @@ class Search:
 
     photo: Photo
     found: Detections
-    bands: Sequence[Band] = ()
+    bands: Sequence[Band] = ()  # where the first pass takes strings to be
+    examined: Sequence[Band] = ()  # those that were cut out as strips
+    passed_over: Sequence[Band] = ()
+    discs: Sequence[Band] = ()  # what the strips' own string maps show
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def look_again(search: Search, eye: Eye) -> Search:
     photo, first, spec, settings = search.photo, search.found, eye.spec, eye.spec.second_pass
     assert settings is not None
     for_crops = replace(spec, stride=math.lcm(spec.stride, _CROP_MULTIPLE), square=False)
-    label = spec.classes.index(spec.string_class)
+    label = spec.string_label
     chosen = np.flatnonzero((first.labels == label) & (first.scores >= settings.string_score))[: settings.max_strings]
     votes: list[list[Detections]] = [[] for _ in settings.looks]
     rest = np.ones(len(first), bool)

@@ -24,20 +24,18 @@ class SecondPass:
 
 @dataclass(frozen=True)
 class Strips:
-    """Cut each string out level, at a known disc size."""
+    """For a model with a string map: the second pass cuts each string out level, where it would cut crops."""
 
-    glance: float = 0.6
-    closer: float = 1.5
-    small: float = 5.0
-    band_score: float = 0.3
-    radius: tuple[float, float] = (14.0, 44.0)
-    max_zoom: float = 2.0
-    least_radius: float = 4.0
+    glance: float = 0.6  # the first pass sees the photo at this share of `size`,
+    closer: float = 1.5  # and again at this share if it finds no string, or small ones
+    band_score: float = 0.3  # the least score of a cell of the string map that counts as string
     max_strings: int = 24
-    ends: float = 3.0
-    sides: float = 0.8
-    looks: tuple[tuple[float, int], ...] = ((1.0, 0),)
-    x: Any = None
+    length: int = 448  # a string is scaled so that it is this long,
+    radius: tuple[float, float] = (18.0, 44.0)  # as far as its discs' radius stays within these bounds
+    max_zoom: float = 2.5  # and the photo's own pixels are enlarged by no more than this
+    least_radius: float = 5.0  # in pixels of the photo: a string with smaller discs counts as not examined
+    # Further looks at a strip with a possible defect. Each is a gain on its scale, and flips: 1 along, 2 across.
+    looks: tuple[tuple[float, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,18 @@ class ModelSpec:
     second_pass: SecondPass | None = None
     strips: Strips | None = None
     thresholds: dict[str, float] = field(default_factory=dict)  # by class: the least score that makes a finding
+
+    @property
+    def string_label(self) -> int:
+        """The index of `string_class`, or -1."""
+        return self.classes.index(self.string_class) if self.string_class in self.classes else -1
+
+    @property
+    def first_sizes(self) -> tuple[int, ...]:
+        """The sizes at which the first pass may see a photo."""
+        if not (self.strips and self.second_pass) or self.string_label < 0:
+            return (self.size,)
+        return round(self.size * self.strips.glance), round(self.size * self.strips.closer)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

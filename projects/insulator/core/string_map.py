@@ -10,6 +10,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from insulator.core.boxes import centres
+
 STRIDE = 4
 UNIT_RADIUS = 8.0
 _SAME_WAY = 0.5  # cosine of twice the angle between two cells of one string: 30° apart
@@ -46,6 +48,23 @@ class Band:
         level, margin = points @ self.axes.T, self.radius * np.array([along, across])
         return ((level >= self.extent[0] - margin) & (level <= self.extent[1] + margin)).all(1)
 
+    def matches(self, boxes: np.ndarray) -> np.ndarray:
+        """Which of (N, 4) boxes are around the same string: they hold most of it, or it holds their centre."""
+        some = self.cells[:: 1 + len(self.cells) // 32, None]
+        return (((some >= boxes[:, :2]) & (some <= boxes[:, 2:])).all(-1).mean(0) > 0.5) | self.holds(centres(boxes))
+
+    @property
+    def length(self) -> float:
+        return float(self.extent[1, 0] - self.extent[0, 0])
+
+    @classmethod
+    def in_box(cls, box: np.ndarray, score: float) -> "Band":
+        """A guess, for a string that has a box but is not on the map. Its strip will tell more."""
+        size = box[2:] - box[:2]
+        cell = float(size.min()) / 4
+        cells = box[:2] + cell / 2 + np.mgrid[:8, :8].reshape(2, -1).T / 7 * (size - cell)
+        return cls(cells, cell, np.pi / 2 * int(size.argmax()), float(min(size.min() / 2.5, size.max() / 8)), score)
+
     @property
     def box(self) -> np.ndarray:
         return np.r_[self.cells.min(0) - self.cell / 2, self.cells.max(0) + self.cell / 2]
@@ -79,7 +98,7 @@ def bands_in(string_map: np.ndarray, to_photo: np.ndarray, least_score: float) -
             radius = UNIT_RADIUS * scale * float(np.exp(sizes[own] @ weights))
             bands.append(Band(points[own], STRIDE * scale, angle, radius, float(scores[own] @ weights)))
             left = left[~bands[-1].holds(points[left], 1, 0.5)]
-    joined = [band for band in _join(bands) if np.ptp(band.extent[:, 0]) >= _LEAST_LENGTH * band.radius]
+    joined = [band for band in _join(bands) if band.length >= _LEAST_LENGTH * band.radius]
     return sorted(joined, key=lambda band: -band.score)
 
 

@@ -76,8 +76,8 @@ def _easy_poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materia
 def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
     """Half of the scenes show strings as the second pass cuts them: level, and with discs of a middling size."""
     view, side = dice.pick(["level", "near", "far"], [5, 2.5, 2.5]), min(size)
-    radius = {"level": dice.log(10, 36), "near": dice.log(5, 56), "far": dice.log(2.2, 6)}[view]
-    wanted = {"level": int(np.clip(side / radius / 8, 1, 3)), "near": dice.count(1, 2), "far": dice.count(1, 7)}[view]
+    radius = {"level": dice.log(12, 36), "near": dice.log(5, 56), "far": dice.log(2.2, 6)}[view]
+    wanted = {"level": int(np.clip(side / radius / 7, 1, 3)), "near": dice.count(1, 2), "far": dice.count(1, 7)}[view]
     poses: list[Pose] = []
     for lane in range(wanted):
         tilt = np.radians(dice.pick([dice(3, 25), dice(25, 50), dice(50, 68)], [5, 4, 1]))
@@ -152,9 +152,9 @@ def _photograph(pixels: np.ndarray, radius: float, dice: Dice, *, gently: bool) 
     size = pixels.shape[1::-1]
     if gently:
         return simplejpeg.encode_jpeg(pixels, 92)
-    enlarged = 8 < radius < 24 and dice.chance(0.35)  # as the second pass enlarges small discs
+    enlarged = 8 < radius < 26 and dice.chance(0.35)  # as the second pass enlarges small discs
     if enlarged:
-        shrink = dice(max(0.4, 5.5 / radius), 0.8)
+        shrink = dice(max(0.35, 5.5 / radius), 0.8)
         pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     elif dice.chance(0.6):
         pixels = cv2.GaussianBlur(pixels, (0, 0), dice(0.3, 0.55 + min(radius, 30) / 35))
