@@ -1,6 +1,6 @@
-"""Insulator-RT on a laptop: a shorter run on smaller crops, for one dataset."""
+"""Insulator-RT with crops, on a laptop: a short run from ImageNet weights, for one dataset."""
 
-_base_ = "insulator_rt.py"
+_base_ = "insulator_rt_crops.py"
 
 data_root = "data/idid"
 schedule = dict(steps=1500)

@@ -1,4 +1,4 @@
-"""Insulator-RT on IDID and CPLID together."""
+"""Insulator-RT from real photos alone: it has no string map, and its second pass cuts crops."""
 
 _base_ = ["_base_/runtime.py", "_base_/models/insulator_rt.py"]
 

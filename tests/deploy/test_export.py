@@ -49,7 +49,7 @@ def test_a_graph_of_fixed_size_compiles(tmp_path):
     network = DenseNetwork(untrained("insulator_rt")).eval()
     onnx.save(trace(network, {"default": ModelSpec(CLASSES, size=96, square=True)}), tmp_path / "a.onnx")
     pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 96, 3), np.uint8)
-    boxes, _ = load_exported(tmp_path / "a.onnx", runtime="openvino").network(pixels)
+    boxes, *_ = load_exported(tmp_path / "a.onnx", runtime="openvino").network(pixels)
     np.testing.assert_allclose(boxes, network(torch.from_numpy(pixels))[0].detach(), atol=0.2, rtol=0.005)
 
 

@@ -81,9 +81,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     render.add_argument(
         "--empty", type=Path, metavar="DIR", help="a folder of photos with no insulator, which become backgrounds too"
     )
-    render.add_argument(
-        "--count", type=_within(2, 1_000_000), default=1000, help="default: 1000; a tenth are val"
-    )
+    render.add_argument("--count", type=_within(2, 1_000_000), default=1000, help="default: 1000; a tenth are val")
     render.add_argument("--size", type=_within(64, 2048), default=512, metavar="PX", help="of a square; default: 512")
     render.add_argument("--no-marks", action="store_true", help="missing discs only: no fractures, chips or burns")
     for command in (split, fog, render):

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 # Why a string was not examined, so that finding no defect on it means nothing. `Detections.unexamined` indexes this.
-UNEXAMINED = (None, "discs too small", "no second look")
-TOO_SMALL, NO_SECOND_LOOK = 1, 2
+UNEXAMINED = (None, "discs too small", "no second look", "no discs seen")
+TOO_SMALL, NO_SECOND_LOOK, NO_DISCS = 1, 2, 3
 
 
 @dataclass(frozen=True)

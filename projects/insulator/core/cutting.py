@@ -59,7 +59,9 @@ def _plan(size: list[float], scale: float, overlap: float) -> tuple[tuple[int, i
         if all(fits or step > 0 for _, step, fits in room):
             counts = [1 if fits else math.ceil(rest / step) for rest, step, fits in room]
             most = min(side / ((need - overlap) / n + overlap) for (need, side), n in zip(sides, counts, strict=True))
-            plans.append((math.prod(counts) * (height * width + _A_CALL), (width, height), counts, min(scale * _GIVE, most)))
+            plans.append(
+                (math.prod(counts) * (height * width + _A_CALL), (width, height), counts, min(scale * _GIVE, most))
+            )
     return min(plans)[1:]
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from insulator.core.boxes import Detections
 from insulator.core.first_pass import glance, look_closer
 from insulator.core.photo import Photo
-from insulator.core.search import Eye, Network, Stage
+from insulator.core.search import Eye, Network, Search, Stage
 from insulator.core.second_pass import look_again
 from insulator.core.spec import ModelSpec
 from insulator.core.strips import examine_strips
-from insulator.core.verdict import judge_strings, one_for_each
+from insulator.core.judging import judge_glance, judge_strings, one_for_each
 
 __all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
 
@@ -18,8 +18,10 @@ SCORING_THRESHOLD = 0.001  # low enough that AP sees the whole precision-recall 
 
 def stages_of(spec: ModelSpec) -> list[Stage]:
     """What follows the first look at the whole photo."""
-    if spec.string_label < 0 or spec.second_pass is None:
+    if spec.string_label < 0:
         return []
+    if spec.second_pass is None:
+        return [judge_glance, one_for_each] if spec.strips else []
     return [look_closer, examine_strips, judge_strings, one_for_each] if spec.strips else [look_again]
 
 
@@ -31,9 +33,14 @@ class Detector:
 
     def __call__(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Detections]:
         """For each photo, its detections with the best first."""
+        found = (search.found for search in self.search(photos, min_score))
+        return [each[each.scores >= min_score][: self.spec.max_boxes] for each in found]
+
+    def search(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Search]:
+        """All that the stages have learned of each photo."""
         # Stages let weak boxes vote, so those are kept whatever `min_score` is, and it changes no score.
         eye = Eye(self.network, self.spec, min(min_score, SCORING_THRESHOLD) if self.stages else min_score)
         searches = glance(photos, eye)
         for stage in self.stages:
             searches = [stage(search, eye) for search in searches]
-        return [each.found[each.found.scores >= min_score][: self.spec.max_boxes] for each in searches]
+        return searches

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from insulator.core.cutting import SHAPES
 from insulator.core.detector import Detector
 from insulator.core.errors import InsulatorError
 from insulator.core.fastest import start_fastest
@@ -16,7 +17,7 @@ from insulator.core.photo import Photo
 from insulator.core.runtimes import Runtime, start_runtime
 from insulator.core.spec import ModelSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no strips, and no string map
 SUFFIXES = (".onnx", ".xml")
 SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
 SHIPPED_PRESETS = ("default", "fast")
@@ -29,7 +30,7 @@ class ExportedDetector(Detector):
         self.presets = _presets(path, runtime)
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
-        runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _whole_shapes(spec))
+        runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _usual_shapes(spec))
         super().__init__(runtime, self.presets[preset])
 
     @property
@@ -71,10 +72,12 @@ def describe(presets: Mapping[str, ModelSpec]) -> str:
     return json.dumps({"version": FORMAT_VERSION, "presets": {name: spec.to_dict() for name, spec in presets.items()}})
 
 
-def _whole_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
-    """The first pass's inputs for cameras' photos: 16:9, 3:2 and 4:3."""
-    blanks = (Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108))
-    return [whole_view(blank, replace(spec, enhancement=None)).pixels.shape[:2] for blank in blanks]
+def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
+    """The first pass's inputs for cameras' photos, which are 16:9, 3:2 or 4:3, and the strips."""
+    blanks = [Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108)]
+    plain = [replace(spec, size=size, enhancement=None) for size in {spec.size, *spec.first_sizes}]
+    wholes = [whole_view(blank, each).pixels.shape[:2] for blank in blanks for each in plain]
+    return [*wholes, *(SHAPES if spec.strips else ())]
 
 
 def _presets(path: Path, runtime: Runtime) -> dict[str, ModelSpec]:

@@ -16,6 +16,7 @@ STRIDE = 4
 UNIT_RADIUS = 8.0
 _SAME_WAY = 0.5  # cosine of twice the angle between two cells of one string: 30° apart
 _LEAST_CELLS = 3
+_MOST_BLOBS = 200  # an untrained network sees strings everywhere
 _LEAST_LENGTH = 1.5  # disc radii
 _HIDDEN = 8.0  # disc radii of a string that may lie behind steel without making two strings of it
 _WAYS = np.exp(2j * np.pi * np.arange(12) / 12)
@@ -54,6 +55,10 @@ class Band:
         return (((some >= boxes[:, :2]) & (some <= boxes[:, 2:])).all(-1).mean(0) > 0.5) | self.holds(centres(boxes))
 
     @property
+    def area(self) -> float:
+        return len(self.cells) * self.cell**2
+
+    @property
     def length(self) -> float:
         return float(self.extent[1, 0] - self.extent[0, 0])
 
@@ -86,7 +91,7 @@ def bands_in(string_map: np.ndarray, to_photo: np.ndarray, least_score: float) -
     blobs = cv2.connectedComponents(on)[1][rows, columns]
 
     bands = []
-    for blob in np.flatnonzero(np.bincount(blobs) >= _LEAST_CELLS):
+    for blob in np.argsort(-np.bincount(blobs), kind="stable")[:_MOST_BLOBS]:
         left = np.flatnonzero(blobs == blob)
         while len(left) >= _LEAST_CELLS:  # the arms of a V touch, but run different ways
             agree = (ways[left] * _WAYS.conj()[:, None]).real > _SAME_WAY

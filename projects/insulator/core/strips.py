@@ -81,7 +81,9 @@ def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Dete
     extent = (band.extent + band.radius * _MARGIN * [[-1], [1]]).clip(corners.min(0), corners.max(0))
     strips = cut(photo, band.axes, extent, scale, reach)
     seen = eye.look(strips)
-    discs = [b for strip, each in zip(strips, seen, strict=True) for b in bands_in(each.string_map, strip.matrix, _DISCS)]
+    discs = [
+        b for strip, each in zip(strips, seen, strict=True) for b in bands_in(each.string_map, strip.matrix, _DISCS)
+    ]
 
     def weighed(found: Detections) -> Detections:
         near = [each.score * each.holds(centres(found.boxes), _MARGIN[0], 0.5) for each in discs]
@@ -98,6 +100,10 @@ def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Dete
         extent[:, 0] = np.clip([doubtful.min() - reach, doubtful.max() + reach], *extent[:, 0])
     for gain, orientation in settings.looks:
         flips = np.array([-1 if orientation & 1 else 1, -1 if orientation & 2 else 1])
-        again = cut(photo, band.axes * flips[:, None], np.sort(extent * flips, 0), scale * gain, reach) if len(doubtful) else []
+        again = (
+            cut(photo, band.axes * flips[:, None], np.sort(extent * flips, 0), scale * gain, reach)
+            if len(doubtful)
+            else []
+        )
         votes.append(defects([each.found for each in eye.look(again)]))
     return weighed(fuse([nms(vote, eye.spec.nms_iou) for vote in votes])), discs

@@ -12,6 +12,7 @@ from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
 from insulator.core.errors import InsulatorError
+from insulator.core.spec import ModelSpec
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.rendered import Synthetic
 from insulator.datasets.batches.sampler import steps_per_epoch
@@ -128,8 +129,7 @@ def _train_loader(
             pipeline = [*pipeline[:-1], dict(type="Enhance", **spec["enhancement"]), pipeline[-1]]
         workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
         return loader | dict(num_workers=workers, dataset=dict(type="PipelinePhotos", source=source, pipeline=pipeline))
-    classes, photos, strings = spec["classes"], {}, {}
-    label = classes.index(spec["string_class"]) if spec["string_class"] in classes else -1
+    label, photos, strings = ModelSpec.from_dict(spec).string_label, {}, {}
     if plain.get("synthetic") is not None and label >= 0:
         photos["synthetic"] = asdict(synthetic := Synthetic(**plain["synthetic"]))
         synthetic.empty_photos()  # to find a mistake early

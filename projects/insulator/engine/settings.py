@@ -75,7 +75,17 @@ _INFERENCE = _fields(
         looks=list_of(row_of("(gain, orientation)", POSITIVE, WHOLE)),
         **dict.fromkeys(("length", "tile"), COUNT),
     ),
-    strips=_fields(Strips),
+    strips=_fields(
+        Strips,
+        band_score=_PART,
+        radius=row_of("two positive numbers, (least, most)", POSITIVE, POSITIVE),
+        looks=list_of(
+            row_of("(gain, flips from 0 to 3)", POSITIVE, Rule(lambda value: WHOLE.allows(value) and value < 4, "")),
+            least=0,
+        ),
+        **dict.fromkeys(("glance", "closer", "max_zoom"), POSITIVE),
+        **dict.fromkeys(("length", "max_strings"), COUNT),
+    ),
 )
 _CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
 _SHARES = ("plain_end", "least_visible", "hue", "saturation", "brightness")
@@ -166,6 +176,8 @@ def check_effect(config: dict[str, Any], stated: Iterable[str]) -> None:
             raise InsulatorError(f"{key} would do nothing while {_REPLACED[key]} is set")
     if "compile" in active and not config["cuda_graph"]:
         raise InsulatorError("compile would do nothing while cuda_graph is off")
+    if "inference.second_pass" in active and _value(config, "inference.strips") is not None:
+        raise InsulatorError("inference.second_pass sets how crops are cut: set inference.strips=None, or change that")
     if "data.shares" in active and isinstance(config.get("data_root"), str):
         raise InsulatorError("data.shares would do nothing with one dataset")
 

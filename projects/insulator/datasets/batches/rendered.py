@@ -44,7 +44,7 @@ class RenderedScenes:
         # A defect that the dataset has no class for would be taught as sound.
         has_broken, has_flashover = (self.labels[1:] >= 0).tolist()
         style = Style(Style.damage * has_broken, settings.marks and has_flashover)
-        self.size = (round(spec.size * 0.8),) * 2
+        self.size = (max(64, round(spec.size * 0.8)),) * 2
         backdrops = backdrops_of([*records, *settings.empty_photos()])
         self._render = partial(render, size=self.size, style=style, backdrops=backdrops)
         self._per_draw = settings.share / settings.uses

@@ -60,7 +60,9 @@ class Bundle:
         weights = {"glass": [8, 7, 2, 3], "porcelain": [14, 5, 0.5, 0.5], "composite": [7, 3, 0, 0]}
         count = dice.pick([1, 2, 3, 4], weights[self._design.material])
         count = min(count, 2) if self._pose.radius > 22 else count
-        gap = dice.pick([dice(0.25, 1.2), dice(1.2, 2.3), dice(2.3, 4.2)], [3.5 if count == 2 else 0, 5, 3]) * dice.sign()
+        gap = (
+            dice.pick([dice(0.25, 1.2), dice(1.2, 2.3), dice(2.3, 4.2)], [3.5 if count == 2 else 0, 5, 3]) * dice.sign()
+        )
         slip, drift = dice(-1.5, 1.5), dice(0, 0.03)
         places = [(slip * row, gap * row) for row in range(count)]
         if count == 4 and dice.chance(0.6):  # at the corners of a square

@@ -1,0 +1,70 @@
+"""What release 0.1 stored still opens, and gives what it gave.
+
+Commit 0107fdc wrote the files in `released/`: it trained `config.py` on its synthetic scenes, exported the checkpoint, and
+inspected `synthetic.jpg` with `--score 0.05 --format csv`.
+"""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from insulator.core.exported import load_exported
+from insulator.core.photo import Photo
+from insulator.engine.config import load_config
+from insulator.engine.trained import build_model, load_trained
+from insulator.engine.transfer import transfer
+from insulator.inspection import review
+from insulator.models.network import as_network
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def earlier_model():
+    return load_trained(load_config(RELEASED / "config.py"), RELEASED / "best.pth")
+
+
+@pytest.mark.parametrize("kind", ["export", "checkpoint"])
+def test_a_model_finds_what_it_found(kind):
+    detector = load_exported(RELEASED / "best.onnx") if kind == "export" else earlier_model().detector()
+    (found,) = detector([Photo(RELEASED / "synthetic.jpg")], 0.05)
+    expected = json.loads((RELEASED / "detections.json").read_text())
+    assert [detector.spec.classes[label] for label in found.labels] == [box["label"] for box in expected]
+    np.testing.assert_allclose(found.boxes, [box["box"] for box in expected], atol=0.1)
+    np.testing.assert_allclose(found.scores, [box["score"] for box in expected], atol=1e-3)
+
+
+def test_a_checkpoint_keeps_its_presets_and_thresholds():
+    def plain(presets):
+        return json.dumps({name: spec.to_dict() for name, spec in presets.items()}, sort_keys=True)
+
+    assert plain(earlier_model().presets) == plain(load_exported(RELEASED / "best.onnx").presets)
+
+
+def test_training_goes_on_from_a_checkpoint_with_nothing_lost():
+    model = build_model(load_config(RELEASED / "config.py"), 2)
+    model.init_weights()
+    assert transfer(model, ["insulator", "broken"], RELEASED / "best.pth") == ["insulator", "broken"]
+    pixels = Photo(RELEASED / "synthetic.jpg").pixels()[None, :224].copy()
+    boxes, scores, _ = as_network(model.eval())(pixels)
+    torch.testing.assert_close((boxes, scores), as_network(earlier_model().model)(pixels), atol=1e-3, rtol=1e-3)
+
+
+def test_an_inspection_can_be_reviewed(tmp_path):
+    def rows(folder):
+        with (folder / "findings.csv").open(encoding="utf-8-sig") as stream:
+            return list(csv.DictReader(stream))
+
+    shutil.copy(RELEASED / "inspection.sqlite", tmp_path)
+    (finding,) = rows(RELEASED)
+    (tmp_path / "verdicts.json").write_text(json.dumps({"version": 1, "verdicts": {finding["id"]: "confirmed"}}))
+    flight = review(tmp_path, tmp_path / "verdicts.json", dataset=False)
+    assert rows(tmp_path) == [finding | {"verdict": "confirmed"}]
+    assert flight.not_inspected == []
+    detections = json.loads((tmp_path / "detections.json").read_text())
+    assert detections[0].pop("verdict") == "confirmed"
+    assert detections == json.loads((RELEASED / "detections.json").read_text())
