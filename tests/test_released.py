@@ -1,7 +1,7 @@
 """What release 0.1 stored still opens, and gives what it gave.
 
-Commit 0107fdc wrote the files in `released/`: it trained `config.py` on its synthetic scenes, exported the checkpoint, and
-inspected `synthetic.jpg` with `--score 0.05 --format csv`.
+Commit 0107fdc wrote the files in `released/`: it trained `config.py` on its synthetic scenes, exported the
+checkpoint, and inspected `synthetic.jpg` with `--score 0.05 --format csv`.
 """
 
 import csv

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from insulator.core.boxes import Detections
 from insulator.core.first_pass import glance, look_closer
+from insulator.core.judging import judge_glance, judge_strings, one_for_each
 from insulator.core.photo import Photo
 from insulator.core.search import Eye, Network, Search, Stage
 from insulator.core.second_pass import look_again
 from insulator.core.spec import ModelSpec
 from insulator.core.strips import examine_strips
-from insulator.core.judging import judge_glance, judge_strings, one_for_each
 
 __all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
 

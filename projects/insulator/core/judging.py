@@ -33,7 +33,7 @@ def judge_strings(search: Search, eye: Eye) -> Search:
 
 
 def judge_glance(search: Search, eye: Eye) -> Search:
-    """With one pass, nothing enlarges the discs: they must be as large in that pass as the least would be in a strip."""
+    """One pass does not enlarge discs, so in it they must be as large as the least would be in a strip."""
     settings, found = eye.spec.strips, search.found
     assert settings is not None
     radius, scale = _largest(search.bands, found.boxes)[1], eye.spec.size / max(search.photo.size)
