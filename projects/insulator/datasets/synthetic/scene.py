@@ -14,7 +14,7 @@ from insulator.datasets.synthetic.strings import STRING, Bundle, Labels, Pose
 from insulator.datasets.synthetic.surroundings import Backdrop, beam, clutter, ground, lattice, steel_colour, wires
 
 CLASSES = ("insulator", "broken", "flashover")
-_MOST_HIDDEN = 0.6  # a defect of which more than this share lies behind something is not labelled
+_MOST_HIDDEN = 0.7  # a defect is not labelled if more than this share of its middle lies behind something
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ def _boxes(drawn: Sequence[Labels], cover: np.ndarray) -> tuple[np.ndarray, np.n
         x1, y1, x2, y2 = box = np.r_[points[inside].min(0), points[inside].max(0)]
         if min(x2 - x1, y2 - y1) < 2:
             continue
-        if label == STRING or cover[int(y1) : int(y2), int(x1) : int(x2)].mean() < 255 * _MOST_HIDDEN:
+        left, top, right, bottom = (0.7 * box + 0.3 * np.roll(box, 2)).astype(int)
+        if label == STRING or cover[top : bottom + 1, left : right + 1].mean() < 255 * _MOST_HIDDEN:
             boxes.append(box)
             labels.append(label)
     return np.array(boxes, np.float32).reshape(-1, 4), np.array(labels, np.int64)

@@ -84,9 +84,9 @@ class Bundle:
     def _middle(self, row: int, index: float) -> np.ndarray:
         return self._place(row, index + self._design.rim / self._design.pitch)
 
-    def _shell(self, row: int, index: float, least: float = 0.2) -> np.ndarray:
+    def _shell(self, row: int, index: float) -> np.ndarray:
         """The outline of a unit's shell."""
-        depth = max(least, abs(np.sin(self._pose.tilt)) + 0.12 * np.cos(self._pose.tilt))
+        depth = max(0.2, abs(np.sin(self._pose.tilt)) + 0.12 * np.cos(self._pose.tilt))
         return oval(self._middle(row, index), np.array([depth, 0]), np.array([0, 1]))
 
     def draw(self, scene: np.ndarray, front: np.ndarray, *, damage: float, marks: bool) -> Labels:
@@ -173,20 +173,28 @@ class Bundle:
                 if flaw in ("fracture", "chip", "burn"):
                     covered = 0 <= index + nearer < self._count and flaws.get((row, index + nearer)) != "missing"
                     shift = nearer * round(self._step * scale) if covered else None
-                    if len(changed := _changed(pixels, _dimmed(sound[0], gain), shift)) > 0.025 * scale**2:
+                    if len(changed := _changed(pixels, _dimmed(sound[0], gain), shift, flaw)) > 0.02 * scale**2:
                         points = (changed + np.array([left, top]) + 0.5) / scale + corner
-                        outlines.append((FLASHOVER if flaw == "burn" else BROKEN, _padded(points, 0.09)))
+                        outlines.append((FLASHOVER if flaw == "burn" else BROKEN, _padded(points, 0.12)))
         return canvas, corner, outlines
 
     def _gaps(self, flaws: dict[tuple[int, int], Flaw]) -> list[tuple[int, np.ndarray]]:
-        """Missing discs that lie next to each other are one defect."""
+        """Missing discs that lie next to each other are one defect.
+
+        Boxes follow the real datasets, which would otherwise teach something else. IDID, of single porcelain strings,
+        boxes the bare cap. CPLID, of bundles, takes in the neighbouring discs.
+        """
+        tight = self._design.material == "porcelain" and len(self._rows) == 1
         missing, gaps = {place for place, flaw in flaws.items() if flaw == "missing"}, []
         for row, first in sorted(missing):
             if (row, first - 1) not in missing:
                 last = first
                 while (row, last + 1) in missing:
                     last += 1
-                outline = [self._shell(row, index - 0.1, least=0.6) for index in (first, last)]
+                ends, halves = (
+                    ((first - 0.25, last - 0.25), (0.55, 0.7)) if tight else ((first - 0.5, last + 0.5), (1.1, 1.2))
+                )
+                outline = [oval(self._middle(row, index), *np.diag(halves)) for index in ends]
                 gaps.append((BROKEN, np.concatenate(outline)))
         return gaps
 
@@ -276,9 +284,11 @@ def _dimmed(pixels: np.ndarray, gain: float) -> np.ndarray:
     return cv2.multiply(pixels, (gain, gain, gain, 1))  # type: ignore[call-overload]
 
 
-def _changed(pixels: np.ndarray, sound: np.ndarray, shift: int | None) -> np.ndarray:
+def _changed(pixels: np.ndarray, sound: np.ndarray, shift: int | None, flaw: Flaw) -> np.ndarray:
     """The (x, y) at which a unit differs from a sound one, but for those behind the unit `shift` pixels away."""
     changed = cv2.absdiff(pixels, sound).max(2) > 16
+    if flaw == "fracture":  # people box the pale face of the break, and not the piece that is gone
+        changed &= pixels[..., :3].min(2) > 135
     if shift is not None:
         cover = np.zeros_like(sound)
         over(cover, sound, shift)

@@ -14,6 +14,7 @@ from insulator.models.heads.anchor_free import AnchorFreeHead
 from insulator.models.heads.padded import PaddedTargets, StringTargets
 
 _LEAST_HALF_WIDTH = 3.0  # pixels; a thinner string might cover no cell's centre
+_MISTAKEN = 3.0  # more weight for a cell that is wrongly taken for string, because each false string costs a strip
 _SLICES = 8  # of a real string's box, across its length
 
 
@@ -84,7 +85,8 @@ def string_losses(predicted: Tensor, targets: StringTargets) -> dict[str, Tensor
 
     # A thin string has few cells, and must count as much as a thick one.
     weight = exact * (UNIT_RADIUS / radius.clamp(min=_LEAST_HALF_WIDTH))
-    mask = binary_cross_entropy_with_logits(logits, exact.float(), reduction="none") * ~boxed * (1 + weight)
+    mistaken = _MISTAKEN * logits.detach().sigmoid() * ~covered
+    mask = binary_cross_entropy_with_logits(logits, exact.float(), reduction="none") * ~boxed * (1 + weight + mistaken)
     wanted = cos**2 - sin**2, 2 * sin * cos, torch.log(radius.clamp(min=1e-3) / UNIT_RADIUS)
     errors = sum((value - target).abs() for value, target in zip(geometry, wanted, strict=True))
 
