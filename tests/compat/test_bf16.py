@@ -37,3 +37,15 @@ def test_yolov8_assigns_boxes_that_bf16_has_not_rounded():
         model(torch.rand(2, 3, 64, 64), [sample, sample], mode="loss")
     (boxes,) = seen
     assert not torch.equal(boxes, boxes.bfloat16().float())
+
+
+def test_a_depthwise_convolution_keeps_its_result_and_can_be_copied():
+    torch.manual_seed(0)
+    plain, x = torch.nn.Conv2d(8, 8, 5, 2, 2, groups=8), torch.randn(2, 8, 9, 9).bfloat16()
+    repaired = deepcopy(plain)
+    prepare_for_bf16(repaired)
+    copy = deepcopy(repaired)
+    torch.nn.init.zeros_(repaired.weight)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = copy(x)
+    torch.testing.assert_close(found, plain(x.float()).bfloat16(), rtol=0, atol=0)

@@ -10,7 +10,7 @@ from insulator.cli.main import main
 from insulator.datasets.read import read
 from insulator.datasets.record import Record
 from insulator.datasets.synthetic import EASY, Style, render
-from insulator.datasets.synthetic.discs import design
+from insulator.datasets.synthetic.designs import design
 from insulator.datasets.synthetic.paint import Dice
 from insulator.datasets.synthetic.solids import cast, light_through, picture
 from insulator.datasets.synthetic.strings import Bundle, Pose

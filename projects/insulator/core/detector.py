@@ -14,6 +14,7 @@ from insulator.core.strips import examine_strips
 __all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
 
 SCORING_THRESHOLD = 0.001  # low enough that AP sees the whole precision-recall curve
+_WEAKEST_VOTE = 0.02  # among strips
 
 
 def stages_of(spec: ModelSpec) -> list[Stage]:
@@ -38,8 +39,9 @@ class Detector:
 
     def search(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Search]:
         """All that the stages have learned of each photo."""
-        # Stages let weak boxes vote, so those are kept whatever `min_score` is, and it changes no score.
-        eye = Eye(self.network, self.spec, min(min_score, SCORING_THRESHOLD) if self.stages else min_score)
+        # Stages let weak boxes vote, so a `min_score` above theirs changes no score.
+        weakest = _WEAKEST_VOTE if self.spec.strips else SCORING_THRESHOLD if self.stages else min_score
+        eye = Eye(self.network, self.spec, min(min_score, weakest))
         searches = glance(photos, eye)
         for stage in self.stages:
             searches = [stage(search, eye) for search in searches]

@@ -19,6 +19,7 @@ A network that can cut strips also gives its string maps.
 """
 
 _CANDIDATES = 3000  # boxes of one view that go into NMS
+_NO_MAP = np.zeros((4, 0, 0), np.float32)
 
 
 class Picture(Protocol):
@@ -32,7 +33,7 @@ class Picture(Protocol):
 
 class Seen(NamedTuple):
     found: Detections  # in the photo's pixels, the best first
-    string_map: np.ndarray | None = None
+    string_map: np.ndarray = _NO_MAP
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ def examine_strips(search: Search, eye: Eye) -> Search:
     """A strip also shows how its string goes on, and what lies beside it. Those parts join the queue."""
     settings, label = eye.spec.strips, eye.spec.string_label
     assert settings is not None
-    queue, examined, discs, defects, passed_over = list(search.bands), [], [], [], []
+    examined: list[Band] = []
+    queue, discs, defects, passed_over = list(search.bands), [], [], []
     while queue:
         band = _squared_up(queue.pop(0))
         if band.radius < _SMALLEST or _was_shown(band, examined):
@@ -92,7 +93,7 @@ def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Dete
 
     def defects(found: list[Detections]) -> Detections:
         joined = Detections.join(found)
-        return joined[joined.labels != label]
+        return nms(joined[joined.labels != label], eye.spec.nms_iou)
 
     votes = [defects([each.found for each in seen])]
     doubtful = centres(votes[0].boxes[weighed(votes[0]).scores >= _DOUBT]) @ band.axes[0]
@@ -106,4 +107,4 @@ def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Dete
             else []
         )
         votes.append(defects([each.found for each in eye.look(again)]))
-    return weighed(fuse([nms(vote, eye.spec.nms_iou) for vote in votes])), discs
+    return weighed(fuse(votes) if settings.looks else votes[0]), discs

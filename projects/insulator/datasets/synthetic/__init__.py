@@ -1,7 +1,7 @@
 """Synthetic photos of insulator strings, with exact labels. They are not real data.
 
-`solids` casts rays at one disc, `discs` gives it a shape, a surface and damage, `strings` hangs discs in bundles,
-`surroundings` draws what lies behind and in front, and `scene` puts them before a camera.
+`designs` gives a disc its shape, `solids` casts rays at it, and `discs` lights and damages it. `strings` hangs discs in
+bundles from their `hardware`, `surroundings` draws what lies behind and in front, and `scene` photographs it all.
 """
 
 from insulator.datasets.synthetic.scene import CLASSES, EASY, Scene, Style, render

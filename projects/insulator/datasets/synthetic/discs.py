@@ -1,120 +1,16 @@
-"""One unit of a string: its shape, its surface, and what can happen to it. `solids` describes the coordinates."""
+"""One unit of a string in one light: its surface, and what can happen to it."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from insulator.datasets.synthetic.designs import CAP, SHELL, STUB, Design, shell_colour
 from insulator.datasets.synthetic.paint import Dice
-from insulator.datasets.synthetic.solids import Hits, Profile, cast, light_through, picture, towards_camera
+from insulator.datasets.synthetic.solids import Hits, cast, light_through, picture, towards_camera
 
-Material = Literal["glass", "porcelain", "composite"]
 Flaw = Literal["missing", "fracture", "chip", "burn", "stain", "odd", "wide"]
 """A stain, an odd disc of another colour, and a wide one that sheds dirt are all sound."""
-
-_SHELL, _CAP, _PIN, _STUB = range(4)
-
-
-@dataclass(frozen=True)
-class Design:
-    """What all units of a line have in common."""
-
-    material: Material
-    pitch: float  # from one unit to the next
-    rim: float  # the z of the shell's widest part
-    cap_radius: float
-    profiles: tuple[Profile, ...]  # the shell, and then the cap, the pin and the stub that a lost shell leaves
-    shell: np.ndarray  # colours
-    cap: np.ndarray
-    pin: np.ndarray
-    opacity: float  # of one face of the shell
-    gloss: float
-    dirt: float
-
-
-def design(material: Material, dice: Dice) -> Design:
-    galvanised = dice.colour((190, 230), (0, 0.2), (0.25, 0.95))
-    cap = dice.pick(
-        [galvanised, dice.colour((20, 45), (0.1, 0.45), (0.35, 0.9)), dice.colour((10, 40), (0, 0.4), (0.08, 0.35))],
-        [5, 2, 2],
-    )
-    pin = cap * dice(0.3, 1) if dice.chance(0.7) else dice.colour((10, 30), (0.2, 0.6), (0.15, 0.5))
-    shell, opacity = _shell_colour(material, dice)
-    if material == "composite":
-        pitch, profiles = _sheds(dice)
-        return Design(material, pitch, 0.2, 0.25, profiles, shell, cap, pin, 1, dice(0, 0.25), dice(0, 0.15))
-    pitch, rim, radius, profiles = _cap_and_pin(material, dice)
-    gloss = dice(0.3, 1) if opacity < 0.8 or material == "porcelain" else dice(0.05, 0.6)
-    return Design(material, pitch, rim, radius, profiles, shell, cap, pin, opacity, gloss, dice.log(0.02, 0.2))
-
-
-def _shell_colour(material: Material, dice: Dice) -> tuple[np.ndarray, float]:
-    """Rows of weight, hue, saturation, value and opacity."""
-    rows = {
-        "glass": [
-            (5, (150, 195), (0.12, 0.5), (0.5, 1), (0.3, 0.7)),  # clean
-            (2, (120, 200), (0.02, 0.2), (0.7, 1), (0.35, 0.85)),  # bright in the sun
-            (2, (140, 195), (0.25, 0.7), (0.2, 0.55), (0.5, 0.85)),  # against the light
-            (3, (25, 75), (0.05, 0.4), (0.3, 0.95), (0.55, 0.95)),  # soiled, or coated with silicone
-        ],
-        "porcelain": [
-            (4, (2, 26), (0.55, 0.95), (0.3, 0.85), (1, 1)),
-            (2, (-25, 25), (0.15, 0.5), (0.12, 0.6), (1, 1)),
-            (3, (195, 225), (0.03, 0.28), (0.4, 0.95), (1, 1)),
-            (2, (20, 70), (0, 0.18), (0.55, 1), (1, 1)),
-        ],
-        "composite": [(3, (-12, 15), (0.2, 0.7), (0.3, 0.8), (1, 1)), (2, (190, 240), (0, 0.2), (0.2, 0.85), (1, 1))],
-    }[material]
-    _, hue, saturation, value, opacity = dice.pick(rows, [row[0] for row in rows])
-    return dice.colour(hue, saturation, value), dice(*opacity)
-
-
-def _cap_and_pin(material: Material, dice: Dice) -> tuple[float, float, float, tuple[Profile, ...]]:
-    pitch, radius, taper = dice(0.95, 1.42), dice(0.28, 0.44), dice(0.62, 0.92)
-    foot = pitch * dice(0.52, 0.68)  # where the cap ends and the shell begins
-    neck, waist = radius * taper, foot * dice(0.25, 0.5)
-    cap = [(0, 0.01), (0, neck * 0.7), (0.05, neck * 0.95), (waist, neck), (waist + 0.1, radius * 0.92)]
-    cap += [(foot - 0.08, radius), (foot - 0.05, radius * 1.08), (foot, radius * 1.08), (foot + 0.001, 0.01)]
-    thick, cement = dice(0.07, 0.11), radius * dice(0.55, 0.75)
-    pin = [
-        (foot + 0.01, cement),
-        (foot + 0.1, cement),
-        (foot + 0.13, thick * 1.4),
-        (foot + 0.22, thick),
-        (pitch, thick),
-    ]
-    stub = [(foot, radius * dice(0.8, 1.08)), (foot + dice(0.03, 0.12), radius * dice(0.72, 0.9)), (foot + 0.13, 0.1)]
-
-    drop, wall = dice(0.08, 0.3), dice(0.06, 0.1)
-    lip = dice(0.1, 0.26) if dice.chance(0.8) else dice(0.26, 0.45)
-    rim = foot + drop + lip / 2
-    shell = [(foot - 0.02, radius * 0.9), (foot + drop * 0.3, 0.66), (foot + drop * 0.7, 0.87)]
-    if material == "porcelain" and dice.chance(0.25):  # two or three thin skirts on a smooth core
-        for skirt in range(dice.count(2, 3)):
-            z, reach = foot + drop + skirt * 0.19, 1 if skirt != 1 else dice(0.78, 1)
-            shell += [(z - 0.02, reach - 0.03), (z + 0.02, reach), (z + 0.05, reach - 0.03), (z + 0.02, 0.5)]
-            shell += [(z + 0.1, 0.5)]
-    else:
-        shell += [(foot + drop, 0.965), (rim, 1), (rim + lip * 0.42, 0.985), (rim + lip / 2, 0.94)]
-        depth = dice(-0.05, 0.1) if dice.chance(0.6) else dice(0.1, 0.28)  # fog types have ribs that stand proud
-        for middle in dice.pick([(0.76, 0.55, 0.36), (0.72, 0.43)]):
-            root, tip = foot + drop * middle**2 + wall, rim + lip / 2 + depth * dice(0.5, 1)
-            tip = max(tip, root + 0.06)
-            shell += [(root + 0.02, middle + 0.11), (root + 0.02, middle + 0.06), (tip - 0.025, middle + 0.035)]
-            shell += [(tip, middle), (tip - 0.025, middle - 0.035)]
-    shell += [(foot + 0.1, cement)]
-    return pitch, rim, radius, tuple(np.array(profile) for profile in (shell, cap, pin, stub))
-
-
-def _sheds(dice: Dice) -> tuple[float, tuple[Profile, ...]]:
-    """A large shed and up to two small ones, on a rod."""
-    count, rod, drop, small = dice.count(1, 3), dice(0.16, 0.34), dice(0.05, 0.2), dice(0.55, 0.9)
-    step, shell = dice(0.4, 0.75), []
-    for index in range(count):
-        z, reach = index * step, small if index else 1
-        shell += [(z, rod), (z + 0.07, rod + 0.08), (z + 0.07 + drop, reach), (z + 0.12 + drop, reach)]
-        shell += [(z + 0.14 + drop * 0.4, rod)]
-    return count * step, (np.array([*shell, (count * step + 0.02, rod)]),)
 
 
 @dataclass(frozen=True)
@@ -145,22 +41,22 @@ class Unit:
     def draw(self, flaw: Flaw | None = None, *, weathering: int = 0) -> np.ndarray:
         hits, made, dice = self.hits, self.design, self._dice
         if flaw == "odd":
-            shell, opacity = _shell_colour(made.material, dice)
-            made = replace(made, shell=shell, opacity=opacity, cap=made.cap * dice(0.7, 1.5))
-        kept = hits.part != (_SHELL if flaw == "missing" else _STUB)
+            shell, hides = shell_colour(made.material, dice)
+            made = replace(made, shell=shell, opacity=hides, cap=made.cap * dice(0.7, 1.5))
+        kept = hits.part != (SHELL if flaw == "missing" else STUB)
         if flaw == "fracture":
-            kept &= (hits.part != _SHELL) | ~self._broken_off(hits.point)
+            kept &= (hits.part != SHELL) | ~self._broken_off(hits.point)
         hits = hits.only(kept)
         opacity = np.ones(len(hits.pixel), np.float32)
         if made.opacity < 1:  # glass hides more where the ray grazes it
             clear = np.clip(made.opacity * 0.6 + 0.7 * (1 - np.abs(hits.facing)) ** 3, 0, 0.95)
-            opacity = np.where(hits.part == _SHELL, clear, opacity)
+            opacity = np.where(hits.part == SHELL, clear, opacity)
         shares = light_through(hits, opacity)
         hits, shares = hits.only(shares > 0.01), shares[shares > 0.01]
         albedo, gloss = self._surface(hits, made, flaw, Dice(self._look, weathering))
         colours = self._shade(hits, made, albedo, gloss, shelled=flaw != "missing")
         if flaw == "fracture":  # a ray that meets the shell from within has come in through the break
-            inside = (hits.part == _SHELL) & (hits.facing < -0.05)
+            inside = (hits.part == SHELL) & (hits.facing < -0.05)
             body = dice.colour((25, 60), (0, 0.12), (0.7, 1))[:, None] * (1 + 0.06 * dice.waves(hits.point, 9))
             colours = np.where(inside, body, colours)
         return picture(hits, shares, colours)
@@ -180,7 +76,7 @@ class Unit:
 
     def _surface(self, hits: Hits, made: Design, flaw: Flaw | None, wear: Dice) -> tuple[np.ndarray, np.ndarray]:
         """(3, N) colours and (N,) gloss."""
-        dice, (z, y, w), shell, cap = self._dice, hits.point, hits.part == _SHELL, made.cap
+        dice, (z, y, w), shell, cap = self._dice, hits.point, hits.part == SHELL, made.cap
         if flaw == "missing" and made.material == "glass" and dice.chance(0.5):
             cap = cap + (cap.max() * dice(0.9, 1.4) - cap) * dice(0, 1)  # no glass tints the light that falls on it
         elif made.material == "glass":
@@ -189,7 +85,7 @@ class Unit:
         albedo = np.stack([made.shell, cap, made.pin, stub], 1).take(hits.part, 1)
         albedo *= 1 + made.dirt * (0.7 * wear.waves(hits.point, 2.5) + 0.4 * wear.waves(hits.point, 11))
         angle = wear(0, 2 * np.pi)  # of the cap's socket, through which the next pin is put in
-        socket = (hits.part == _CAP) & (z > 0.04) & (z < 0.2) & (np.abs(y * np.cos(angle) - w * np.sin(angle)) < 0.09)
+        socket = (hits.part == CAP) & (z > 0.04) & (z < 0.2) & (np.abs(y * np.cos(angle) - w * np.sin(angle)) < 0.09)
         albedo *= np.where(socket, np.float32(wear(0.15, 0.8)), np.float32(1))
         gloss = np.where(shell, np.float32(made.gloss), np.float32(0.12))
         if flaw in ("chip", "burn", "stain"):
@@ -225,7 +121,11 @@ class Unit:
         brown = made.shell[0] > 1.25 * made.shell[2]
         glow = dice.colour((22, 36), (0.55, 0.95), (0.8, 1)) * min(1.1, made.shell.max() * dice(1.3, 2))
         if not brown:
-            glow = made.shell * dice.pick([dice(0.6, 0.82), dice(1.12, 1.3)]) * np.float32([1.04, 1, dice(0.85, 1)])
+            glow = (
+                made.shell
+                * dice.pick([dice(0.6, 0.82), dice(1.12, 1.3)])
+                * np.array([1.04, 1, dice(0.85, 1)], np.float32)
+            )
         coats = [((1.25 - patch) * dice(0.9, 2), glow, dice(0, 1))]
         if dice.chance(0.45):  # the glaze has melted away
             patch = patch + 0.09 * ragged
@@ -236,11 +136,11 @@ class Unit:
     def _shade(self, hits: Hits, made: Design, albedo: np.ndarray, gloss: np.ndarray, *, shelled: bool) -> np.ndarray:
         light, look, view = self._light, Dice(self._look), towards_camera(self._tilt)
         normal, facing = hits.normal * np.sign(hits.facing), np.abs(hits.facing)
-        glassy = (hits.part == _SHELL) & (made.material == "glass")
+        glassy = (hits.part == SHELL) & (made.material == "glass")
         # The sun is hidden if the way to it passes through the next shell.
         step = made.pitch * np.sign(light.sun[0])
         ahead = (made.rim - hits.point[0]) % step
-        own = (hits.part == _SHELL) & (np.abs(ahead) < 0.35 * made.pitch)
+        own = (hits.part == SHELL) & (np.abs(ahead) < 0.35 * made.pitch)
         gone = np.abs(hits.point[0] + ahead - made.rim) < (0 if shelled else 0.01)
         way = (ahead + step * (own | gone)) / (light.sun[0] + 1e-6)
         lit = ((np.hypot(*(hits.point[1:] + light.sun[1:, None] * way)) - 0.95) * 10).clip(0, 1)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 _Choice = TypeVar("_Choice")
 _FINE = 4  # bits of a pixel in OpenCV's coordinates
@@ -73,20 +74,20 @@ def _ink(colour: np.ndarray, opacity: float = 1.0) -> list[float]:
     return [255 * opacity * min(value, 1) for value in (*colour.tolist(), 1)]
 
 
-def _fine(points: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def _fine(points: ArrayLike) -> np.ndarray:
     return ((np.asarray(points) - 0.5) * (1 << _FINE)).astype(np.int32)
 
 
-def polygon(layer: np.ndarray, corners: Sequence[np.ndarray] | np.ndarray, colour: np.ndarray) -> None:
+def polygon(layer: np.ndarray, corners: ArrayLike, colour: np.ndarray) -> None:
     cv2.fillPoly(layer, [_fine(corners)], _ink(colour), cv2.LINE_AA, _FINE)
 
 
-def strokes(layer: np.ndarray, paths: Sequence[np.ndarray] | np.ndarray, width: float, colour: np.ndarray) -> None:
+def strokes(layer: np.ndarray, paths: ArrayLike, width: float, colour: np.ndarray) -> None:
     """Each path is (N, 2) points."""
     cv2.polylines(layer, list(_fine(paths)), False, _ink(colour), max(1, int(width)), cv2.LINE_AA, _FINE)
 
 
-def tubes(layer: np.ndarray, paths: Sequence[np.ndarray] | np.ndarray, width: float, colour: np.ndarray) -> None:
+def tubes(layer: np.ndarray, paths: ArrayLike, width: float, colour: np.ndarray) -> None:
     """Strokes with a lit side, as wires, rings and steel members have."""
     if width < 2.5:
         strokes(layer, paths, width, colour)

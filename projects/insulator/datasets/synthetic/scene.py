@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from insulator.datasets.synthetic.discs import Material, design
+from insulator.datasets.synthetic.designs import Material, design
 from insulator.datasets.synthetic.paint import Dice, across, over, unit
 from insulator.datasets.synthetic.strings import STRING, Bundle, Labels, Pose
 from insulator.datasets.synthetic.surroundings import Backdrop, beam, clutter, ground, lattice, steel_colour, wires

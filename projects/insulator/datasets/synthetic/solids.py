@@ -12,6 +12,9 @@ import numpy as np
 Profile = np.ndarray
 """(N, 2) corners of an outline as (z, radius), from the cap's end, outwards, and back to the axis."""
 
+_BOTH_ROOTS = np.array([1, -1], np.float32)[:, None, None]
+_MIRROR = np.array([1, -1, 1, 1, -1, 1, 1], np.float32)[:, None]  # of a point, its normal and its part, in y
+
 
 class Hits(NamedTuple):
     """Every crossing of a ray and a surface, pixel by pixel and the nearest first."""
@@ -26,7 +29,7 @@ class Hits(NamedTuple):
 
     def only(self, kept: np.ndarray) -> "Hits":
         rows = np.flatnonzero(kept)
-        return Hits(self.shape, self.origin, *(values.take(rows, -1) for values in self[2:]))  # type: ignore[attr-defined]
+        return Hits(self.shape, self.origin, *(values.take(rows, -1) for values in self[2:]))
 
 
 def towards_camera(tilt: float) -> np.ndarray:
@@ -54,7 +57,7 @@ def cast(profiles: Sequence[Profile], tilt: float, scale: float) -> Hits:
     a = np.where(np.abs(a) < 1e-8, np.float32(1e-8), a)
     square = (b * b - a * ((sin * r0) ** 2 - offset**2))[:, None] + a[:, None] * (sin * y) ** 2
     with np.errstate(invalid="ignore"):
-        roots = (np.sqrt(square) * np.float32([[[1]], [[-1]]]) - b[:, None]) / a[:, None]
+        roots = (np.sqrt(square) * _BOTH_ROOTS - b[:, None]) / a[:, None]
     found = np.flatnonzero((roots >= 0) & (roots < 1))
     u, (pair, row) = roots.take(found), np.divmod(found % square.size, rows)
 
@@ -66,7 +69,7 @@ def cast(profiles: Sequence[Profile], tilt: float, scale: float) -> Hits:
     slope = start + u * turn
     outward = np.cos(slope) / r
     half = np.stack([z, y[row], w, -np.sin(slope), y[row] * outward, w * outward, part]).take(order, 1)
-    both = np.concatenate([half, half * np.float32([1, -1, 1, 1, -1, 1, 1])[:, None]], 1)
+    both = np.concatenate([half, half * _MIRROR], 1)
     row, column = row[order], column[order]
     pixel = np.concatenate([(rows + row) * columns + column, (rows - 1 - row) * columns + column])
     facing = both[3] * sin + both[5] * cos

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from insulator.datasets.synthetic.discs import Design, Flaw, Light, Unit, fitting
-from insulator.datasets.synthetic.paint import Dice, across, oval, over, polygon, tubes, unit
+from insulator.datasets.synthetic.designs import Design
+from insulator.datasets.synthetic.discs import Flaw, Light, Unit, fitting
+from insulator.datasets.synthetic.hardware import draw_hardware
+from insulator.datasets.synthetic.paint import Dice, across, oval, over, unit
 
 STRING, BROKEN, FLASHOVER = range(3)
 _LEAST_FOR_GAPS = 4.5  # pixels of disc radius; on smaller discs nobody could tell
@@ -57,7 +59,11 @@ class Bundle:
     def _arrange(self) -> list[tuple[float, float, float]]:
         """Each string's `u`, `v` and relative pitch, the farthest from the camera first."""
         dice = self._dice
-        weights = {"glass": [8, 7, 2, 3], "porcelain": [14, 5, 0.5, 0.5], "composite": [7, 3, 0, 0]}
+        weights: dict[str, list[float]] = {
+            "glass": [8, 7, 2, 3],
+            "porcelain": [14, 5, 0.5, 0.5],
+            "composite": [7, 3, 0, 0],
+        }
         count = dice.pick([1, 2, 3, 4], weights[self._design.material])
         count = min(count, 2) if self._pose.radius > 22 else count
         gap = (
@@ -221,67 +227,14 @@ class Bundle:
         return np.c_[points[:-1], points[1:], radii * (1 + np.ptp([v for _, v, _ in self._rows]) / 2), radii]
 
     def _hardware(self, scene: np.ndarray, front: np.ndarray, index: int) -> None:
-        """Links, a yoke, a grading ring or an arcing horn, and the conductors."""
-        dice, rows = self._dice, range(len(self._rows))
-        ends = self._scene(np.array([self._place(row, index) for row in rows]))
+        ends = self._scene(np.array([self._place(row, index) for row in range(len(self._rows))]))
         middle, beyond = self._scene(self._place(0, index) + np.array([[0, 0], [1 if index else -1, 0]]))
-        radius = float(np.linalg.norm(beyond - middle))
-        out, side = (beyond - middle) * max(0.35, np.cos(self._pose.tilt)), across(beyond - middle)
-        metal = self._design.cap * dice(0.6, 1.4) if dice.chance(0.6) else dice.colour((180, 240), (0, 0.12), (0.3, 1))
-        length = self._fitting.design.pitch / 4
-        tips = self._links(scene, ends + out * length * 0.8, out, side, metal, dice.count(0, 2))
-        tip, spread = tips.mean(0), np.ptp(ends @ side) / radius**2 / 2
-        if len(tips) > 1 or dice.chance(0.25):
-            wing, nose = side * (spread + dice(0.3, 0.7 if len(tips) > 1 else 1.8)), out * dice(0.8, 2.6)
-            blunt = wing * dice.pick([0.15, dice(0.3, 1)])
-            corners = [tip - wing - out * 0.3, tip + wing - out * 0.3, tip + nose + blunt, tip + nose - blunt]
-            polygon(scene, corners, metal * dice(0.7, 1.2))
-            tubes(
-                scene, [[corner * 0.8 + 0.2 * (tip + nose / 2)] * 2 for corner in corners], 0.25 * radius, metal * 0.7
-            )
-            tip = tip + nose * 0.9
-        tip = self._links(scene, tip[None], out, side, metal, dice.count(1, 4))[0]
-        for _ in range(dice.pick([1, 2, 4], [5, 2, 1])):
-            way, start = out + side * dice(-0.25, 0.25), tip + side * dice(-1, 1) * spread
-            tubes(scene, [[tip, start + way * 2, start + way * 300]], radius * dice(0.12, 0.3), metal * dice(0.6, 1.2))
-        if dice.chance(0.4):  # a jumper, which loops away
-            t, bend = np.linspace(0, 1, 12)[:, None], side * dice(-30, 30)
-            tubes(
-                scene, [tip + out * (2 + 8 * t - 30 * t**2) + bend * t], radius * dice(0.12, 0.25), metal * dice(0.4, 1)
-            )
-        base, ring = ends.mean(0), metal * dice(0.8, 1.5)
-        if dice.chance(0.3):
-            racetrack, width = dice.chance(0.5), radius * dice(0.12, 0.4)
-            long = dice(2.5, 6) if racetrack else 0.3 + 2.5 * abs(np.sin(self._pose.tilt))
-            for layer in (scene, front) if racetrack else (front,):
-                centre = base + out * dice(-1.5, 1.5) + side * dice(-1, 1) * racetrack
-                path = oval(centre, out * long, side * (spread + dice(1.4, 2.8)), 0.6 if racetrack else 1)
-                tubes(layer, [path], width, ring)
-                tubes(scene, [[path[k], base + out * 2.5] for k in (7, 21)], width * 0.6, ring)
-        elif dice.chance(0.15):
-            horn = side * dice.sign() * (spread + dice(1.5, 3))
-            tubes(front, [[base + out * 1.5, base + out + horn, base - out * dice(0.5, 2) + horn]], radius * 0.13, ring)
-
-    def _links(
-        self, scene: np.ndarray, tips: np.ndarray, out: np.ndarray, side: np.ndarray, metal: np.ndarray, count: int
-    ) -> np.ndarray:
-        """Shackles, straps and clamps, from each of `tips` outwards. Returns where they end."""
-        dice, radius = self._dice, float(np.linalg.norm(side))
-        for _ in range(count):
-            length, width, colour = out * dice(0.7, 1.7), dice(0.1, 0.27), metal * dice(0.6, 1.3)
-            if dice.chance(0.45):
-                loops = [oval(tip + length / 2, length * 0.58, side * width, 0.7) for tip in tips]
-                tubes(scene, loops, radius * 0.13, colour)
-            else:
-                tubes(scene, np.stack([tips, tips + length], 1), radius * width * 1.5, colour)
-            bolt = side * (width + dice(0, 0.2))
-            tubes(scene, np.stack([tips - bolt, tips + bolt], 1), radius * dice(0.1, 0.22), colour * dice(0.5, 1.2))
-            tips = tips + length
-        return tips
+        socket, tilt = self._fitting.design.profiles[0][-1, 0] - 0.05, self._pose.tilt
+        draw_hardware(scene, front, ends, beyond - middle, self._dice, tilt=tilt, socket=socket, cap=self._design.cap)
 
 
 def _dimmed(pixels: np.ndarray, gain: float) -> np.ndarray:
-    return cv2.multiply(pixels, (gain, gain, gain, 1))  # type: ignore[call-overload]
+    return cv2.multiply(pixels, (gain, gain, gain, 1))
 
 
 def _changed(pixels: np.ndarray, sound: np.ndarray, shift: int | None, flaw: Flaw) -> np.ndarray:
