@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from insulator.core.boxes import Detections, nms
+from insulator.core.boxes import Detections, centres, nms
 from insulator.core.letterbox import whole_view
 from insulator.core.photo import Photo
 from insulator.core.search import Eye, Search
@@ -11,8 +11,8 @@ from insulator.core.string_map import Band, bands_in
 
 _SMALL = 5.0  # pixels of disc radius in the glance; where one string is this small, others may be too small to see
 _BOX_SCORE = 0.3  # a string's box with this score gets a strip even if the string map has nothing there
-_SURE = 0.0
-_LARGE = 99
+_SURE = 0.7  # a small band with this score is worth the closer look
+_LARGE = 3  # times `size`: such a photo can hold strings that are sharp enough to judge, yet lost in a glance
 
 
 def glance(photos: Sequence[Photo], eye: Eye) -> list[Search]:
@@ -30,12 +30,18 @@ def _look(photos: Sequence[Photo], eye: Eye, size: int) -> list[Search]:
 
 def look_closer(search: Search, eye: Eye) -> Search:
     """Near strings fill a glance, and most photos need no more. Distant ones need more pixels to be found."""
-    (first, larger), side = eye.spec.first_sizes, max(search.photo.size)
+    side, usual = max(search.photo.size), eye.spec.size
+    first, larger = eye.spec.first_sizes
     clear = [band for band in search.bands if band.radius * first / side >= _SMALL]
     small = [band for band in search.bands if band.radius * first / side < _SMALL]
-    if ([b for b in small if b.score > _SURE] or not clear or side > _LARGE * larger) and side > first:
-        (closer,) = _look([search.photo], eye, larger if side > eye.spec.size else eye.spec.size)
-        found = nms(Detections.join([search.found, closer.found]), eye.spec.nms_iou)
+    distant = not clear or any(band.score > _SURE for band in small)
+    if (distant and side > first) or side > _LARGE * usual:
+        (closer,) = _look([search.photo], eye, larger if distant and side > usual else usual)
+        # A near string is too long for the closer look, which boxes it in pieces.
+        new = closer.found
+        for band in clear:
+            new = new[(new.labels != eye.spec.string_label) | ~band.holds(centres(new.boxes))]
+        found = nms(Detections.join([search.found, new]), eye.spec.nms_iou)
         search = Search(search.photo, found, [*clear, *closer.bands, *small])
     strings = search.found[(search.found.labels == eye.spec.string_label) & (search.found.scores >= _BOX_SCORE)]
     for band in search.bands:

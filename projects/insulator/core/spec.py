@@ -26,16 +26,16 @@ class SecondPass:
 class Strips:
     """For a model with a string map: the second pass cuts each string out level, where it would cut crops."""
 
-    glance: float = 0.6  # the first pass sees the photo at this share of `size`,
+    glance: float = 0.5  # the first pass sees the photo at this share of `size`,
     closer: float = 1.5  # and again at this share if it finds no string, or small ones
-    band_score: float = 0.3  # the least score of a cell of the string map that counts as string
+    band_score: float = 0.4  # the least score of a cell of the string map that counts as string
     max_strings: int = 24
-    length: int = 448  # a string is scaled so that it is this long,
-    radius: tuple[float, float] = (18.0, 44.0)  # as far as its discs' radius stays within these bounds
+    length: int = 576  # a string is scaled so that it is this long,
+    radius: tuple[float, float] = (18.0, 56.0)  # as far as its discs' radius stays within these bounds
     max_zoom: float = 2.5  # and the photo's own pixels are enlarged by no more than this
     least_radius: float = 5.0  # in pixels of the photo: a string with smaller discs counts as not examined
     # Further looks at a strip with a possible defect. Each is a gain on its scale, and flips: 1 along, 2 across.
-    looks: tuple[tuple[float, int], ...] = ()
+    looks: tuple[tuple[float, int], ...] = ((0.8, 3),)
 
 
 @dataclass(frozen=True)

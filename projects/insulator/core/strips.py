@@ -24,8 +24,8 @@ _NO_DISCS = 0.3  # factor on the score of a defect that is near none
 _FIRST_PASS = 0.2  # and of one that only the first pass saw
 _DOUBT = 0.08  # a place that scores this gets the further looks
 _LEVEL = 2.0  # a string is not turned if that would make its strip narrower by less than this
-_COVERED = 0.97
-_SHARP = 0.75
+_COVERED = 0.97  # the share of a band that must have been in other strips for it to need none
+_SHARP = 0.75  # the share of its wanted scale that a strip accepts, to spare a photo a second decoding
 
 
 def examine_strips(search: Search, eye: Eye) -> Search:
@@ -70,7 +70,6 @@ def _was_shown(band: Band, examined: list[Band]) -> bool:
 def _scale(band: Band, photo: Photo, settings: Strips) -> float:
     least, most = settings.radius
     wanted = min(max(least / band.radius, settings.length / band.length), most / band.radius, settings.max_zoom)
-    # Decoding a large photo again can cost more than all else, so a strip makes do with a little less.
     at_hand = photo.decoded_scale
     return at_hand if max(_SHARP * wanted, least / band.radius) <= at_hand < min(wanted, 1) and at_hand < 1 else wanted
 

@@ -32,13 +32,6 @@ def _best(matches: Matches) -> float:
     return float(_CANDIDATES[plateau[len(plateau) // 2]])
 
 
-def lowest_threshold(matches: Matches, precision: float) -> float:
-    """The threshold that finds the most while a share of at least `precision` of its findings is correct."""
-    findings, hits = _counts(matches)
-    enough = _CANDIDATES[(findings > 0) & (hits >= precision * findings)]
-    return float(enough[0]) if len(enough) else _best(matches)
-
-
 def _counts(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
     """At each candidate threshold: how many findings, and how many of them correct."""
     findings = np.searchsorted(-matches.scores, -_CANDIDATES, side="right")
