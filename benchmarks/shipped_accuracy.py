@@ -40,14 +40,15 @@ def rewritten(records, change, folder):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path, help="the folder that holds idid, idid-full-size and cplid")
+parser.add_argument("data", type=Path, help="the folder that holds idid, idid-1280, idid-full-size and cplid")
 parser.add_argument("--model", default=SHIPPED)
 args = parser.parse_args()
-idid, full, cplid = (load_dataset(args.data / name) for name in ("idid", "idid-full-size", "cplid"))
+idid, true, full, cplid = (load_dataset(args.data / name) for name in ("idid", "idid-1280", "idid-full-size", "cplid"))
 # In idid, some of these photos are flipped, and their names end in h, v or d.
 originals = {record.path.stem for record in full.splits["test"]}
 with tempfile.TemporaryDirectory() as folder:
     cases = {
+        "idid-1280": (true, true.splits["test"]),
         "idid": (idid, idid.splits["test"]),
         "idid, fog": (idid, list(rewritten(idid.splits["test"], fogged, folder))),
         "idid, 4× frame": (idid, list(rewritten(idid.splits["test"], framed, folder))),

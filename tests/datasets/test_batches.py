@@ -31,7 +31,7 @@ def item(label, box, seed=0, shape=(64, 96), epoch=0):
 def augmented(items, plain_from=9, **settings):
     batch = collate_mosaics(items, side=SIDE, plain_from=plain_from, augment=asdict(Augment(**NO_COLOUR | settings)))
     data = BatchPreprocessor(size=SIDE, padded_targets=True)(batch, True)
-    return data["inputs"], *data["data_samples"], batch
+    return data["inputs"], *data["data_samples"][:2], batch
 
 
 @given(st.integers(0, 10_000))

@@ -17,7 +17,14 @@ from insulator.datasets.synthetic import EASY, render
 
 
 def scenes(count):
-    return [render([seed], (320, 240), EASY).pixels for seed in range(count)]
+    """Over mottled ground, because a rendered scene with no backdrop is nearly blank, as real photos are not."""
+
+    def mottle(seed):
+        return cv2.resize(np.random.default_rng(seed).integers(0, 200, (9, 12, 3), np.uint8), (320, 240))
+
+    return [
+        cv2.addWeighted(render([seed], (320, 240), EASY).pixels, 0.3, mottle(seed), 0.6, 0) for seed in range(count)
+    ]
 
 
 def groups(photos):

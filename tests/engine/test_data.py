@@ -66,7 +66,7 @@ def test_processes_divide_what_one_would_draw(monkeypatch):
     for rank in range(3):
         monkeypatch.setattr(sampler, "get_dist_info", lambda rank=rank: (rank, 3))
         parts.append(draws([1] * 22, 2))
-    assert parts == [alone[rank::3] for rank in range(3)]
+    assert parts == [[draw._replace(serial=n) for n, draw in enumerate(alone[rank::3])] for rank in range(3)]
 
 
 def test_shares_divide_the_steps_between_datasets(scenes, more_scenes):

@@ -1,6 +1,8 @@
 """`insulator inspect`."""
 
 import argparse
+import ctypes
+import platform
 import sys
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from insulator.inspection.api import FRAME_INTERVAL, SEVERITY, TOWER_DISTANCE, i
 from insulator.inspection.reports import DEFAULT_FORMATS, FORMATS
 
 SOME_SKIPPED = 3  # the exit status when the reports are complete but some files could not be read
+
+_M_MMAP_THRESHOLD = -3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +51,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="photos examined at once (default: one for each core, up to 4)")
 
 
+def _return_freed_photos() -> None:
+    """Left to itself, glibc keeps freed blocks of up to 32 MB in each thread's heap. This holds for the process."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2_000_000)
+
+
 def run(args: argparse.Namespace) -> int:
+    _return_freed_photos()
     options = {name: value for name, value in vars(args).items() if name != "run"}
     if "all" in args.formats:
         options["formats"] = list(FORMATS)

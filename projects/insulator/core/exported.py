@@ -73,10 +73,10 @@ def describe(presets: Mapping[str, ModelSpec]) -> str:
 
 
 def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
-    """The first pass's inputs for cameras' photos, which are 16:9, 3:2 or 4:3, and the strips."""
+    """The strips, and the first look at cameras' photos, which are 16:9, 3:2 or 4:3. Each takes tens of megabytes."""
     blanks = [Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108)]
-    plain = [replace(spec, size=size, enhancement=None) for size in {spec.size, *spec.first_sizes}]
-    wholes = [whole_view(blank, each).pixels.shape[:2] for blank in blanks for each in plain]
+    plain = replace(spec, size=spec.first_sizes[0], enhancement=None)
+    wholes = [whole_view(blank, plain).pixels.shape[:2] for blank in blanks]
     return [*wholes, *(SHAPES if spec.strips else ())]
 
 

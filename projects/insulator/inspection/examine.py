@@ -16,7 +16,7 @@ from insulator.inspection.records import Box, Capture, Corners, Shot
 from insulator.inspection.sources import UNSUPPORTED_SUFFIXES
 from insulator.inspection.video import Frame
 
-_DECODED_BYTES = 600_000_000  # four JPEGs of 24 megapixels, or two of 48
+_DECODED_BYTES = 300_000_000  # two JPEGs of 24 megapixels, or four of 12
 
 
 @dataclass(frozen=True)
