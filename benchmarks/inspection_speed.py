@@ -43,9 +43,10 @@ def rates(folder: Path, model: ExportedDetector, passes: int) -> tuple[float, fl
     return statistics.median(plain), statistics.median(full)
 
 
-def launch(path: Path, out: Path, model: Path, preset: str, **environment: str) -> tuple[float, float]:
+def launch(path: Path, out: Path, model: Path, preset: str, *options: str, **environment: str) -> tuple[float, float]:
     """Seconds and peak MB of the whole command, with its default reports."""
     command = [sys.executable, "-m", "insulator", "inspect", path, "--out", out, "--model", model, "--preset", preset]
+    command += options
     start = time.perf_counter()
     process = subprocess.Popen(
         command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -115,7 +116,7 @@ def scale(args: argparse.Namespace, scratch: Path) -> None:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(photo)
         for preset in args.presets:
-            seconds, peak = launch(scratch / str(count), out := scratch / "report", args.model, preset)
+            seconds, peak = launch(scratch / str(count), out := scratch / "report", args.model, preset, "--workers=4")
             findings = (out / "findings.csv").read_bytes().count(b"\n") - 1
             page = page_seconds(out / "report.html")
             print(

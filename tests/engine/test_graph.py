@@ -22,7 +22,7 @@ def test_graphed_steps_equal_eager_steps(base, text, child, train, tmp_path, mon
     graphed, eager, still = (
         train(tmp_path / name, *options, setting, config=config)
         for name, setting in dict(
-            graphed="cuda_graph=True", eager="cuda_graph=False", still="optimizer.lr=1e-30"
+            graphed="cuda_graph=always", eager="cuda_graph=False", still="optimizer.lr=1e-30"
         ).items()
     )
     assert [row["loss"] for row in graphed.history] == pytest.approx([row["loss"] for row in eager.history], rel=1e-3)

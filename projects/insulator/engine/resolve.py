@@ -54,8 +54,9 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
     model = model_of(config, len(classes))
     if config.load_from or resume:
         model = without_pretraining(model)
-    # The graph has not been tried with several processes, so there it is for those who ask.
-    wanted = config.cuda_graph == "always" or (config.cuda_graph and get_world_size() == 1)
+    # The graph has not been tried with several processes or with the string map, so there it is for those who ask.
+    tried = get_world_size() == 1 and not _has_head(model, StringHead)
+    wanted = config.cuda_graph == "always" or (config.cuda_graph and tried)
     graphed = wanted and model["data_preprocessor"]["padded_targets"] and not plain.get("train_pipeline")
     interval = config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps))
     resolved: dict[str, Any] = dict(

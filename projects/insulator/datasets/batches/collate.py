@@ -1,9 +1,7 @@
 """Gather a batch: its photos in one block of memory, and the plan by which the device will augment them."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,16 +87,8 @@ def _from_afar(item: Item, rng: np.random.Generator) -> Item:
 def _stack(items: Sequence[Item], pinned: bool) -> Tensor:
     height, width = items[0].slot
     photos = torch.empty((len(items), height + 2, width + 2, 3), dtype=torch.uint8, pin_memory=pinned)
-
-    def fill(slot: np.ndarray, item: Item) -> None:
+    for slot, item in zip(photos.numpy(), items, strict=True):
         down, across = item.pixels.shape[:2]
         slot[1 : down + 1, 1 : across + 1] = item.pixels
         slot[0] = slot[down + 1 :] = slot[: down + 1, 0] = slot[: down + 1, across + 1 :] = GREY
-
-    list((_copiers().map if pinned else map)(fill, photos.numpy(), items))  # one thread cannot keep a GPU fed
     return photos
-
-
-@cache
-def _copiers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(4)
