@@ -19,8 +19,8 @@ from insulator.engine.training import train
 
 # No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.
 THRESHOLDS = {
-    "default": {"insulator": 0.25, "broken": 0.26, "flashover": 0.2},
-    "fast": {"insulator": 0.25, "broken": 0.14, "flashover": 0.2},
+    "default": {"insulator": 0.3, "broken": 0.26, "flashover": 0.2},
+    "fast": {"insulator": 0.3, "broken": 0.14, "flashover": 0.2},
 }
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -19,6 +19,7 @@ SMALL, PASSED_OVER = "discs too small", "no second look"
         ([None], "no findings", ""),
         ([SMALL], "not inspected", "1 string not examined: discs too small"),
         ([None, SMALL, SMALL], "no findings", "2 strings not examined: discs too small"),
+        ([SMALL, None], "not inspected", "1 string not examined: discs too small"),
         ([None, PASSED_OVER], "not inspected", "1 string not examined: no second look"),
     ],
 )
@@ -27,7 +28,9 @@ def test_every_report_says_what_was_not_examined(strings, status, reason, model,
 
     def detect(self, photos, min_score):
         (found,) = real(self, photos, min_score)
-        return [Detections.join([replace(found, unexamined=np.int8([UNEXAMINED.index(why)])) for why in strings])]
+        # The first string is the largest.
+        each = [(found.boxes / (1 + place), np.int8([UNEXAMINED.index(why)])) for place, why in enumerate(strings)]
+        return [Detections.join([replace(found, boxes=boxes, unexamined=why) for boxes, why in each])]
 
     monkeypatch.setattr(ExportedDetector, "__call__", detect)
     take(tmp_path / "card/a.jpg", at=(47, 8))

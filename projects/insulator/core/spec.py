@@ -33,7 +33,7 @@ class Strips:
     length: int = 576  # a string is scaled so that it is this long,
     radius: tuple[float, float] = (18.0, 56.0)  # as far as its discs' radius stays within these bounds
     max_zoom: float = 2.5  # and the photo's own pixels are enlarged by no more than this
-    least_radius: float = 5.0  # in pixels of the photo: a string with smaller discs counts as not examined
+    least_radius: float = 6.0  # in pixels of the photo: a string with smaller discs counts as not examined
     # Further looks at a strip with a possible defect. Each is a gain on its scale, and flips: 1 along, 2 across.
     looks: tuple[tuple[float, int], ...] = ((0.8, 3),)
 

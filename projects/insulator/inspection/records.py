@@ -1,6 +1,7 @@
 """What an inspection knows about photos, findings and towers."""
 
 import hashlib
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -77,11 +78,14 @@ class Coverage(NamedTuple):
 
     examined: int
     unexamined: tuple[str, ...]  # the reason for each of the others
+    largest_examined: bool = False
 
     @classmethod
     def of(cls, shot: Shot, string_class: str) -> "Coverage":
-        reasons = [box.unexamined for box in shot.boxes if box.label == string_class]
-        return cls(reasons.count(None), tuple(filter(None, reasons)))
+        strings = [box for box in shot.boxes if box.label == string_class]
+        strings.sort(key=lambda box: -math.dist(box.corners[:2], box.corners[2:]))
+        reasons = [box.unexamined for box in strings]
+        return cls(reasons.count(None), tuple(filter(None, reasons)), reasons[:1] == [None])
 
     @property
     def has_string(self) -> bool:
@@ -89,8 +93,8 @@ class Coverage(NamedTuple):
 
     @property
     def clears(self) -> bool:
-        """Other towers' strings stand in most photos, too small to judge, so those do not spoil a photo."""
-        return self.examined > 0 and UNEXAMINED[NO_SECOND_LOOK] not in self.unexamined
+        """The largest string is what the photo is of. Other towers' strings, too small to judge, do not spoil it."""
+        return self.largest_examined and UNEXAMINED[NO_SECOND_LOOK] not in self.unexamined
 
     @property
     def reason(self) -> str | None:
