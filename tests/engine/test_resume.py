@@ -87,7 +87,7 @@ def test_distillation_resumes_its_teacher_and_then_reuses_it(kill, command, trai
 
 def test_the_comparison_sees_the_seed_the_average_and_the_end_of_the_mosaics(train, unbroken, tmp_path, monkeypatch):
     chances, plan = [], collate.plan_mosaics
-    monkeypatch.setattr(collate, "plan_mosaics", lambda *args: chances.append(args[4].mosaic) or plan(*args))
+    monkeypatch.setattr(collate, "plan_mosaics", lambda *args, **more: chances.append(args[4].mosaic) or plan(*args))
     with pytest.raises(AssertionError):
         train(tmp_path, "seed=1").assert_equals(unbroken)
     assert chances == [1] * 6 + [0] * 2
