@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from insulator.core.boxes import centres
 from insulator.core.letterbox import GREY
 from insulator.core.photo import Photo
 
@@ -28,11 +29,11 @@ class Strip:
 
         The bounds of the ellipse in a box fit a turned object better than the bounds of the turned box do.
         """
-        linear, centres = self.matrix[:, :2].T, (boxes[:, :2] + boxes[:, 2:]) / 2
-        owned = ((centres >= self.own[0]) & (centres <= self.own[1])).all(1, keepdims=True)
+        linear, middles = self.matrix[:, :2].T, centres(boxes)
+        owned = ((middles >= self.own[0]) & (middles <= self.own[1])).all(1, keepdims=True)
         halves = owned * np.sqrt(np.square((boxes[:, 2:] - boxes[:, :2]) / 2) @ np.square(linear))
-        centres = centres @ linear + self.matrix[:, 2]
-        return np.hstack([centres - halves, centres + halves]).clip(0, self.bounds * 2).astype(np.float32)
+        middles = middles @ linear + self.matrix[:, 2]
+        return np.hstack([middles - halves, middles + halves]).clip(0, self.bounds * 2).astype(np.float32)
 
 
 def cut(photo: Photo, axes: np.ndarray, extent: np.ndarray, scale: float, overlap: float) -> list[Strip]:
@@ -46,7 +47,7 @@ def cut(photo: Photo, axes: np.ndarray, extent: np.ndarray, scale: float, overla
         outer = overlap / 2 * np.array([np.equal(place, 0), np.equal(place, np.subtract(counts, 1))])
         own = np.divide(shape, 2) + (step / 2 + outer) * scale * [[-1], [1]]
         matrix = np.column_stack([axes.T / scale, (centre - np.divide(shape, 2 * scale)) @ axes])
-        strips.append(Strip(_warp(photo, matrix, shape, scale), matrix, (photo.width, photo.height), own))
+        strips.append(Strip(_warp(photo, matrix, shape, scale), matrix, photo.size, own))
     return strips
 
 
@@ -66,7 +67,7 @@ def _plan(size: list[float], scale: float, overlap: float) -> tuple[tuple[int, i
 
 
 def _warp(photo: Photo, matrix: np.ndarray, shape: tuple[int, int], scale: float) -> np.ndarray:
-    linear, bounds = matrix[:, :2], np.array([photo.width, photo.height])
+    linear, bounds = matrix[:, :2], np.array(photo.size)
     centre, reach = matrix[:, 2] + linear @ shape / 2, np.abs(linear) @ shape / 2 + 1
     # On multiples of 8, a region is whole pixels at any size that a JPEG is decoded at.
     low = (np.clip(centre - reach, 0, bounds - 1) // 8 * 8).astype(int)

@@ -71,13 +71,13 @@ def _scale(band: Band, photo: Photo, settings: Strips) -> float:
     least, most = settings.radius
     wanted = min(max(least / band.radius, settings.length / band.length), most / band.radius, settings.max_zoom)
     at_hand = photo.decoded_scale
-    return at_hand if max(_SHARP * wanted, least / band.radius) <= at_hand < min(wanted, 1) and at_hand < 1 else wanted
+    return at_hand if max(_SHARP * wanted, least / band.radius) <= at_hand < min(wanted, 1) else wanted
 
 
 def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Detections, list[Band]]:
     """The defects on a band, and the discs that its strips show."""
     scale, reach, label = _scale(band, photo, settings), _OVERLAP * band.radius, eye.spec.string_label
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * (photo.width, photo.height) @ band.axes.T
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * photo.size @ band.axes.T
     extent = (band.extent + band.radius * _MARGIN * [[-1], [1]]).clip(corners.min(0), corners.max(0))
     strips = cut(photo, band.axes, extent, scale, reach)
     seen = eye.look(strips)

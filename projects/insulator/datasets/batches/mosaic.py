@@ -41,8 +41,7 @@ def plan_mosaics(
     sizes, boxes, labels = sizes[sources], boxes[sources], labels[sources]
 
     splits = np.where(rng.random((count, 1)) < augment.mosaic, (rng.uniform(0.2, 0.8, (count, 2)) * side).round(), side)
-    second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
-    low, high = np.where(second, splits[:, None], 0), np.where(second, side, splits[:, None])  # (B, 4, 2)
+    low, high = tile_bounds(splits, side)
 
     linear, turned = _linear_maps(np.broadcast_to(synthetic, count)[sources], augment, rng)
     shift = _shifts(linear, sizes, _foci(sizes, boxes, labels, rng), low, high, augment, rng)
@@ -61,6 +60,12 @@ def plan_mosaics(
     warps[..., :2, 2] = -np.einsum("btij,btj->bti", warps[..., :2, :2], shift)
     warps[..., 2, 2] = sources
     return Plan(splits.astype(np.float32), warps.astype(np.float32), *pack(clipped, labels, visible), turned)
+
+
+def tile_bounds(splits: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """From (B, 2) splits to the tiles' (B, 4, 2) near corners, and their far ones."""
+    second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
+    return np.where(second, splits[:, None], 0), np.where(second, side, splits[:, None])
 
 
 def _linear_maps(synthetic: np.ndarray, augment: Augment, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from insulator.datasets.batches.mosaic import Plan, pack
+from insulator.core.boxes import centres
+from insulator.datasets.batches.mosaic import Plan, pack, tile_bounds
 
 
 def spans_of_boxes(boxes: np.ndarray) -> np.ndarray:
     """(N, 6) spans along the boxes' longer sides."""
-    centres, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
+    middles, halves = centres(boxes), (boxes[:, 2:] - boxes[:, :2]) / 2
     reach = halves * np.eye(2)[halves.argmax(1)]
-    return np.c_[centres - reach, centres + reach, halves.min(1), np.zeros(len(boxes))]
+    return np.c_[middles - reach, middles + reach, halves.min(1), np.zeros(len(boxes))]
 
 
 def move_spans(by_photo: Sequence[np.ndarray], plan: Plan, side: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,8 +32,7 @@ def move_spans(by_photo: Sequence[np.ndarray], plan: Plan, side: int) -> tuple[n
     widening = np.abs(np.linalg.det(linear))[..., None] * before / after  # an area grows as length times width
     moved = np.concatenate([starts, ends, spans[..., 4:] * widening[..., None]], -1)
 
-    second = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
-    low, high = np.where(second, plan.splits[:, None], 0), np.where(second, side, plan.splits[:, None])
+    low, high = tile_bounds(plan.splits, side)
     least, most = np.minimum(starts, ends) - moved[..., 4:5], np.maximum(starts, ends) + moved[..., 4:5]
     visible = (np.minimum(most, high[:, :, None]) > np.maximum(least, low[:, :, None])).all(-1) & (before > 0)
     return pack(moved, np.broadcast_to(np.arange(4)[:, None], visible.shape), visible)
