@@ -16,9 +16,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from insulator.core.detector import SCORING_THRESHOLD
-from insulator.core.exported import SHIPPED, ExportedDetector
 from insulator.core.photo import is_photo
+from insulator.inference.detector import SCORING_THRESHOLD
+from insulator.inference.exported import SHIPPED, ExportedDetector
 from insulator.inspection import inspect, load_model
 from insulator.inspection.reports import FORMATS
 

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from insulator.core.boxes import TOO_SMALL, centres
-from insulator.core.exported import SHIPPED, thresholds_of
 from insulator.core.photo import Photo
+from insulator.inference.boxes import TOO_SMALL, centres
+from insulator.inference.exported import SHIPPED, thresholds_of
 from insulator.inspection import inspect, load_model
 
 COLUMNS = ("false findings", "repeated findings", "sound photos flagged")

@@ -39,9 +39,9 @@ def measure(name: str, folder: Path) -> list[str]:
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")  # as on the first run
     from mmengine.runner import Runner
 
-    from insulator.engine.config import load_config
-    from insulator.engine.data import dataset_of
-    from insulator.engine.resolve import resolve
+    from insulator.config.data import dataset_of
+    from insulator.config.expand import resolve
+    from insulator.config.load import load_config
 
     config = load_config(name, {"data_root": str(folder), "data.keep_split": True, "image_size": 640})
     marks = [time.perf_counter()]

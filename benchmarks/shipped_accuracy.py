@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from insulator.core.exported import SHIPPED, load_exported
-from insulator.core.letterbox import GREY
 from insulator.core.photo import Photo
 from insulator.datasets.fog import add_fog
 from insulator.datasets.load import load_dataset
-from insulator.evaluation.scoring import score_split
+from insulator.evaluation.detect import score_split
+from insulator.inference.exported import SHIPPED, load_exported
+from insulator.inference.letterbox import GREY
 
 rng = np.random.default_rng(0)
 

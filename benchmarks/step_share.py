@@ -17,8 +17,8 @@ config = config_from(parser.parse_args())
 import torch  # noqa: E402
 from mmengine.runner import Runner  # noqa: E402
 
-from insulator.engine.data import dataset_of  # noqa: E402
-from insulator.engine.resolve import resolve  # noqa: E402
+from insulator.config.data import dataset_of  # noqa: E402
+from insulator.config.expand import resolve  # noqa: E402
 
 seconds, clock = defaultdict(list), time.perf_counter()
 

@@ -13,16 +13,21 @@ HEAVY = {"torch", "torchvision", "timm", "mmcv", "mmdet", "mmengine", "mmyolo"}
 LAYERS = [
     {"__init__"},
     {"core", "compat"},
+    {"inference"},
     {"datasets"},
     {"models", "evaluation"},
+    {"config"},
     {"engine", "deploy", "inspection"},
-    {"register", "demo"},
+    {"register", "benchmark"},
+    {"demo"},
     {"cli"},
     {"__main__"},
 ]
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
-ALLOWED["inspection"] = {"inspection", "core", "__init__"}
-ALLOWED["engine"] |= {"register"}  # it builds components by name
+ALLOWED["inspection"] = {"inspection", "inference", "core", "__init__"}
+ALLOWED["core"] |= {"inference"}  # for the documented name `core.exported`
+ALLOWED["config"] |= {"register"}  # it builds components by name
+ALLOWED["engine"] |= {"register"}
 
 
 def imports_of(path):
@@ -55,7 +60,7 @@ def test_imports_run_one_way(part):
         assert ours - {"__version__"} <= ALLOWED[part], path
 
 
-@pytest.mark.parametrize("part", ["core", "inspection"])
+@pytest.mark.parametrize("part", ["core", "inference", "inspection"])
 def test_no_line_of_inspection_imports_torch_or_openmmlab(part):
     for path in files_of(part):
         assert not HEAVY & {name.partition(".")[0] for name in imports_of(path)}, path

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import insulator
-from insulator.engine.config import CONFIGS
+from insulator.config.load import CONFIGS
 
 ROOT = Path(__file__).parents[1]
 

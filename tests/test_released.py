@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 import torch
 
-from insulator.core.exported import load_exported
+from insulator.config.load import load_config
 from insulator.core.photo import Photo
-from insulator.engine.config import load_config
-from insulator.engine.trained import build_model, load_trained
+from insulator.engine.loading import build_model, load_trained
 from insulator.engine.transfer import transfer
+from insulator.inference.exported import load_exported
 from insulator.inspection import review
 from insulator.models.network import as_network
 

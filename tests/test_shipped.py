@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from insulator.cli.main import main
-from insulator.core.exported import SHIPPED, load_exported
+from insulator.config.load import load_config
 from insulator.datasets.synthetic import write_scenes
 from insulator.engine.checkpoint import read_checkpoint
-from insulator.engine.config import load_config
-from insulator.engine.trained import load_trained
+from insulator.engine.loading import load_trained
+from insulator.inference.exported import SHIPPED, load_exported
 
 
 def test_the_export_and_the_checkpoint_are_run_alike():

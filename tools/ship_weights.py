@@ -10,11 +10,11 @@ import shutil
 from pathlib import Path
 
 from insulator.cli.options import add_override_options, overrides_from
+from insulator.config.data import dataset_of
+from insulator.config.load import load_config
 from insulator.deploy.export import export
 from insulator.engine.checkpoint import SHIPPED, read_checkpoint, write_checkpoint
-from insulator.engine.config import load_config
-from insulator.engine.data import dataset_of
-from insulator.engine.trained import load_trained
+from insulator.engine.loading import load_trained
 from insulator.engine.training import train
 
 # No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.

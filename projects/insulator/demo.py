@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
+from insulator.config.data import dataset_of
+from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 from insulator.datasets.synthetic import EASY, render, write_scenes
 from insulator.deploy.export import export
-from insulator.engine.config import load_config
-from insulator.engine.data import dataset_of
+from insulator.engine.loading import load_trained
 from insulator.engine.testing import run_test
-from insulator.engine.trained import load_trained
 from insulator.engine.training import train
 from insulator.engine.workdir import make_numbered_dir
 from insulator.inspection import inspect

@@ -5,8 +5,8 @@ import torch
 from mmengine.structures import InstanceData
 
 from insulator.compat.bf16 import prepare_for_bf16
-from insulator.engine.config import load_config
-from insulator.engine.trained import build_model
+from insulator.config.load import load_config
+from insulator.engine.loading import build_model
 from insulator.models.network import blank_sample
 
 

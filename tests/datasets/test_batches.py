@@ -8,13 +8,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insulator.core.spec import ModelSpec, SecondPass
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.collate import Item, collate_mosaics, colour_matrices
 from insulator.datasets.batches.frames import frames_of
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.fog import transmission
 from insulator.datasets.record import Record
+from insulator.inference.spec import ModelSpec, SecondPass
 from insulator.models.preprocessor import BatchPreprocessor
 
 SIDE = 96

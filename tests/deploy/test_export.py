@@ -6,16 +6,16 @@ import pytest
 import torch
 
 from insulator.cli.main import main
+from insulator.config.load import CONFIGS, load_config
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import load_exported
 from insulator.core.photo import Photo
-from insulator.core.spec import ModelSpec
 from insulator.datasets.synthetic import CLASSES, write_scenes
 from insulator.deploy.export import export
 from insulator.deploy.graph import trace
 from insulator.engine.checkpoint import write_checkpoint
-from insulator.engine.config import CONFIGS, load_config
-from insulator.engine.trained import build_model
+from insulator.engine.loading import build_model
+from insulator.inference.exported import load_exported
+from insulator.inference.spec import ModelSpec
 from insulator.models.network import DenseNetwork
 
 

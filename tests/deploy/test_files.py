@@ -9,14 +9,14 @@ import torch
 from PIL import Image
 from torch import nn
 
-from insulator.core.enhance import Enhancement
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import load_exported
 from insulator.core.photo import Photo
-from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import LIMITS, DriftCheck, turned
 from insulator.deploy.files import export_network
+from insulator.inference.enhance import Enhancement
+from insulator.inference.exported import load_exported
+from insulator.inference.spec import ModelSpec
 
 SPEC = ModelSpec(("red", "blue"), size=128, thresholds={"red": 0.5, "blue": 0.6})
 PRESETS = {"default": SPEC, "fast": replace(SPEC, enhancement=Enhancement(), nms_iou=0.3)}

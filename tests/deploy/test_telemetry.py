@@ -8,7 +8,7 @@ import os, sys
 from pathlib import Path
 sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "socket.gethostname" and os._exit(7))
 import numpy as np, onnx
-from insulator.core.runtimes import start_runtime
+from insulator.inference.runtimes import start_runtime
 from insulator.deploy.quantise import quantise
 
 graph = onnx.parser.parse_model('''

@@ -10,9 +10,9 @@ import timm
 import torch
 
 from insulator.cli.main import main
+from insulator.config.load import load_config
 from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
-from insulator.engine.config import load_config
-from insulator.engine.trained import build_model, load_trained
+from insulator.engine.loading import build_model, load_trained
 from insulator.engine.transfer import transfer, without_pretraining
 
 ANCHOR_FREE = """

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from insulator.cli.main import main
-from insulator.engine import settings
-from insulator.engine.config import CONFIGS, load_config
-from insulator.engine.data import dataset_of
-from insulator.engine.resolve import resolve
+from insulator.config import settings
+from insulator.config.data import dataset_of
+from insulator.config.expand import resolve
+from insulator.config.load import CONFIGS, load_config
 
 PIPELINE = "train_pipeline = [dict(type='LoadImageFromFile'), dict(type='mmdet.PackDetInputs')]"
 

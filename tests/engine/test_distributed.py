@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from insulator.config.data import dataset_of
+from insulator.config.load import load_config
 from insulator.datasets.synthetic import write_scenes
-from insulator.engine.config import load_config
-from insulator.engine.data import dataset_of
-from insulator.engine.trained import load_trained
+from insulator.engine.loading import load_trained
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.metrics import average_precision
 

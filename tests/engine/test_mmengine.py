@@ -11,10 +11,10 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from insulator.config.data import dataset_of
+from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 from insulator.core.labels import coco_document
-from insulator.engine.config import load_config
-from insulator.engine.data import dataset_of
 
 LOAD = 'dict(type="LoadImageFromFile"), dict(type="LoadAnnotations", with_bbox=True)'
 PIPELINES = {

@@ -7,10 +7,10 @@ import pytest
 import torch
 from mmengine.runner import Runner
 
+from insulator.config.data import dataset_of, spec_of
+from insulator.config.expand import resolve
+from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
-from insulator.engine.config import load_config
-from insulator.engine.data import dataset_of, spec_of
-from insulator.engine.resolve import resolve
 
 SMALL = Path(__file__).parents[1] / "released" / "config.py"
 CLASSES = ("insulator", "broken")

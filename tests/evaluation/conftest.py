@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from insulator.core.boxes import Detections
 from insulator.datasets.record import Record
+from insulator.inference.boxes import Detections
 
 
 @pytest.fixture(scope="session")

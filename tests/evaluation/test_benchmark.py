@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from insulator.cli.main import main
+from insulator.config.load import CONFIGS
 from insulator.datasets.synthetic import write_scenes
-from insulator.engine.config import CONFIGS
 
 FILES = {
     "tiny.py": f"""

@@ -4,17 +4,17 @@ from pathlib import Path
 import pytest
 from mmengine import Config
 
+from insulator.benchmark.cost import cost_of
+from insulator.benchmark.identity import settings
+from insulator.benchmark.outcome import Outcome, tabulate
+from insulator.benchmark.plan import Run
+from insulator.benchmark.provenance import schedule
+from insulator.benchmark.result import Result
+from insulator.benchmark.scheduler import devices, missing
+from insulator.benchmark.sections import sections
+from insulator.benchmark.table import Row, Table, load_table, packaged_tables
+from insulator.config.load import CONFIGS, load_config, teacher_config
 from insulator.core.errors import InsulatorError
-from insulator.engine.benchmark.cost import cost_of
-from insulator.engine.benchmark.identity import settings
-from insulator.engine.benchmark.outcome import Outcome, tabulate
-from insulator.engine.benchmark.plan import Run
-from insulator.engine.benchmark.provenance import schedule
-from insulator.engine.benchmark.result import Result
-from insulator.engine.benchmark.scheduler import devices, missing
-from insulator.engine.benchmark.sections import sections
-from insulator.engine.benchmark.table import Row, Table, load_table, packaged_tables
-from insulator.engine.config import CONFIGS, load_config, teacher_config
 from insulator.evaluation.scored import Scored
 
 
@@ -118,7 +118,7 @@ def test_a_schedule_says_when_training_saw_crops():
 
 def test_a_rows_latency_is_its_fastest_turn_and_is_measured_once(tmp_path, monkeypatch):
     readings, config = iter([120.0, 50.0]), load_config("demo")
-    monkeypatch.setattr("insulator.engine.benchmark.cost.network_ms", lambda network, size: next(readings))
+    monkeypatch.setattr("insulator.benchmark.cost.network_ms", lambda network, size: next(readings))
     costs = [cost_of(config, "cpu", tmp_path, turn) for turn in (0, 0, 1, 0, 1)]
     assert [cost["Latency"] for cost in costs] == [120, 120, 50, 50, 50]
     assert costs[-1]["FPS"] == 20

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from insulator.core.boxes import Detections
 from insulator.datasets.record import Record
 from insulator.evaluation.matching import match
 from insulator.evaluation.metrics import average_precision, precision_curve, weighted_ap
 from insulator.evaluation.thresholds import DEFAULT_THRESHOLD, choose_thresholds
+from insulator.inference.boxes import Detections
 
 CLASSES = ("a", "b", "c")
 

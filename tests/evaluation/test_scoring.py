@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from insulator.core.boxes import Detections
 from insulator.core.errors import InsulatorError
-from insulator.core.spec import ModelSpec
 from insulator.datasets.load import load_dataset
 from insulator.datasets.synthetic import write_scenes
-from insulator.evaluation.detect import _batches
+from insulator.evaluation.detect import _batches, score_split, split_to_score
 from insulator.evaluation.outputs import write_found, write_pictures
 from insulator.evaluation.scored import Scored
-from insulator.evaluation.scoring import score_split, split_to_score
+from insulator.inference.boxes import Detections
+from insulator.inference.spec import ModelSpec
 
 
 class Oracle:

@@ -8,8 +8,8 @@ import onnx
 import pytest
 from PIL import ExifTags, Image
 
-from insulator.core.exported import describe
-from insulator.core.spec import ModelSpec
+from insulator.inference.exported import describe
+from insulator.inference.spec import ModelSpec
 
 # One box for each colour channel, around the pixels of that colour. Its score is their mean brightness.
 COLOUR_FINDER = """

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from insulator.core.boxes import UNEXAMINED, Detections
-from insulator.core.exported import ExportedDetector
+from insulator.inference.boxes import UNEXAMINED, Detections
+from insulator.inference.exported import ExportedDetector
 from insulator.inspection import inspect
 
 SMALL, PASSED_OVER = "discs too small", "no second look"

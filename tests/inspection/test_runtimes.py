@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import pytest
 
-from insulator.core import exported, fastest, runtimes
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import load_exported
+from insulator.inference import exported, fastest, runtimes
+from insulator.inference.exported import load_exported
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
@@ -31,7 +31,7 @@ def test_threads_share_a_runtime_while_shapes_change(model, runtime):
 FIRST_CALLS_TOGETHER = """
 import sys, threading, numpy
 from concurrent.futures import ThreadPoolExecutor
-from insulator.core.exported import load_exported
+from insulator.inference.exported import load_exported
 network, gate = load_exported(sys.argv[1], runtime="openvino", callers=2).network, threading.Barrier(2)
 sys.setswitchinterval(1e-6)
 call = lambda _: (gate.wait(), len(network(numpy.zeros((1, 32, 32, 3), "uint8"))))[1]

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
+from insulator.config.load import CONFIGS, load_config
+from insulator.config.model import resolve_model
 from insulator.datasets.synthetic import write_scenes
-from insulator.engine.config import CONFIGS, load_config
-from insulator.engine.resolve_model import resolve_model
-from insulator.engine.trained import load_trained
+from insulator.engine.loading import load_trained
 from insulator.engine.training import train
 
 ROWS = sorted([*CONFIGS.glob("ablations/*.py"), *CONFIGS.glob("baselines/*.py"), CONFIGS / "yolov5s.py"])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mmengine import ConfigDict, DefaultScope
 from mmyolo.registry import MODELS
 
-from insulator.engine.resolve_model import resolve_model
+from insulator.config.model import resolve_model
 from insulator.models.heads.assigner import assign
 from insulator.models.heads.padded import PaddedTargets
 

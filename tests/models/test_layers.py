@@ -10,10 +10,10 @@ import insulator.register  # noqa: F401
 
 # isort: split
 from mmdet.models.layers import CSPLayer
+from mmyolo.models import plugins
 from mmyolo.models.layers import CSPLayerWithTwoConv, SPPFBottleneck
-from mmyolo.models.plugins import CBAM
 
-from insulator.models.layers.attention import BlockAttention, CoordinateAttention, SqueezeExcitation
+from insulator.models.layers.attention import CBAM, CoordinateAttention, SqueezeExcitation
 from insulator.models.layers.conv import GroupedConv, SeparableConv2d, resize_like
 from insulator.models.layers.csp import C3, C2f
 from insulator.models.layers.fusion import WeightedSum
@@ -86,7 +86,7 @@ def test_squeeze_excitation_by_hand():
 
 
 def test_cbam_equals_mmyolos():
-    ours, theirs = BlockAttention(32), CBAM(32)
+    ours, theirs = CBAM(32), plugins.CBAM(32)
     give_same_weights((ours, theirs))
     x = torch.randn(2, 32, 9, 11)
     torch.testing.assert_close(ours(x), theirs(x))

@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch import nn
 
+from insulator.config.load import CONFIGS, load_config
 from insulator.core import telemetry
-from insulator.engine.config import CONFIGS, load_config
-from insulator.engine.trained import build_model
+from insulator.engine.loading import build_model
 
 # Between them, these hold every layer of ours.
 NAMES = [

@@ -2,8 +2,8 @@ import pytest
 import torch
 from mmengine import Config, ConfigDict
 
+from insulator.config.model import resolve_model
 from insulator.core.errors import InsulatorError
-from insulator.engine.resolve_model import resolve_model
 
 
 def yolo(**changes):

@@ -5,8 +5,8 @@ import torch
 from torch import nn
 
 from insulator.cli.main import main
-from insulator.engine.config import CONFIGS, load_config
-from insulator.engine.trained import build_model
+from insulator.config.load import CONFIGS, load_config
+from insulator.engine.loading import build_model
 from insulator.models.size import measure
 
 # Millions of parameters and GFLOPs, as ML-YOLOv5's Tables 2 to 5 print them.

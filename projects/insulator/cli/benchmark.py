@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from insulator.engine.benchmark.command import Options, run_benchmark
+    from insulator.benchmark.command import Options, run_benchmark
 
     for name in ("seeds", "jobs"):
         if getattr(args, name) < 1:

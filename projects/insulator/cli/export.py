@@ -17,9 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from insulator.config.data import dataset_of
     from insulator.deploy.export import export
-    from insulator.engine.data import dataset_of
-    from insulator.engine.trained import load_trained
+    from insulator.engine.loading import load_trained
 
     config = config_from(args)
     trained = load_trained(config, args.checkpoint)

@@ -6,8 +6,8 @@ import platform
 import sys
 from pathlib import Path
 
-from insulator.core.exported import SHIPPED
-from insulator.core.runtimes import RUNTIMES
+from insulator.inference.exported import SHIPPED
+from insulator.inference.runtimes import RUNTIMES
 from insulator.inspection.api import FRAME_INTERVAL, SEVERITY, TOWER_DISTANCE, inspect
 from insulator.inspection.reports import DEFAULT_FORMATS, FORMATS
 

@@ -42,6 +42,6 @@ def overrides_from(args: Namespace) -> dict[str, Any]:
 
 
 def config_from(args: Namespace) -> "Config":
-    from insulator.engine.config import load_config
+    from insulator.config.load import load_config
 
     return load_config(args.config, overrides_from(args))

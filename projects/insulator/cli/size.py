@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> None:
         raise InsulatorError("--classes takes a number from 1 up, and cannot be given with --data")
     config = config_from(args)
 
-    from insulator.engine.data import dataset_of
-    from insulator.engine.trained import build_model
+    from insulator.config.data import dataset_of
+    from insulator.engine.loading import build_model
     from insulator.models.size import measure
 
     classes = len(dataset_of(config).classes) if args.data else args.classes or _CLASSES

@@ -1,1 +1,1 @@
-"""What testing and deployment share: photos, boxes and detection. No torch and no OpenMMLab."""
+"""What every part uses: errors, and reading and writing photos and files. No torch and no OpenMMLab."""

@@ -12,13 +12,13 @@ from itertools import product
 import numpy as np
 from tqdm import tqdm
 
-from insulator.core.boxes import Detections, iou
-from insulator.core.detector import Detector, Network
-from insulator.core.exported import thresholds_of
 from insulator.core.photo import Photo
-from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
 from insulator.evaluation.metrics import average_precision
+from insulator.inference.boxes import Detections, iou
+from insulator.inference.detector import Detector, Network
+from insulator.inference.exported import thresholds_of
+from insulator.inference.spec import ModelSpec
 
 _LARGEST_SIDE = 2560
 _CLEAR = 0.1  # a score this far above its threshold does not cross it by rounding

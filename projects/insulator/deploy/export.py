@@ -8,9 +8,9 @@ from typing import Any
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Dataset
 from insulator.deploy.files import Export, export_network
+from insulator.inference.spec import ModelSpec
 from insulator.models.network import DenseNetwork, is_dense
 
 

@@ -11,14 +11,14 @@ import torch
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import load_exported
-from insulator.core.runtimes import runtimes_for
-from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import LIMITS, Drift, DriftCheck
 from insulator.deploy.graph import trace
 from insulator.deploy.quantise import calibration_inputs, candidates
+from insulator.inference.exported import load_exported
+from insulator.inference.runtimes import runtimes_for
+from insulator.inference.spec import ModelSpec
 
 CALIBRATION_INPUTS = 300
 _SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
@@ -45,7 +45,7 @@ def export_network(
 ) -> list[Export]:
     """Write `<stem>.onnx`, `<stem>.xml`, `<stem>.int8.onnx` and `<stem>.int8.xml`, or those asked for.
 
-    `network` is on the CPU in eval mode, and maps tensors as a `core.detector.Network` maps arrays.
+    `network` is on the CPU in eval mode, and maps tensors as a `inference.detector.Network` maps arrays.
     INT8 is calibrated on training photos, and drift is measured on validation photos. `presets` must hold "default".
     A file that drifts is not written, and ends the export with an `InsulatorError`.
     """

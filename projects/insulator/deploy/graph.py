@@ -12,9 +12,9 @@ from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
 from torch import nn
 
-from insulator.core.exported import describe
-from insulator.core.runtimes import METADATA_KEY
-from insulator.core.spec import ModelSpec
+from insulator.inference.exported import describe
+from insulator.inference.runtimes import METADATA_KEY
+from insulator.inference.spec import ModelSpec
 
 _OPSET = 17
 

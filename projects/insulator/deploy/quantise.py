@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from insulator.core.detector import Detector, Network
 from insulator.core.photo import Photo
-from insulator.core.runtimes import OpenVino, start_runtime
-from insulator.core.spec import ModelSpec
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Record
 from insulator.deploy.graph import fragile_nodes, last_nodes
+from insulator.inference.detector import Detector, Network
+from insulator.inference.runtimes import OpenVino, start_runtime
+from insulator.inference.spec import ModelSpec
 
 # How NNCF sets an activation's range. The mean of each input's extremes gives finer steps, but it clips the rare
 # strong responses, and those are the defects. The overall extremes clip nothing.

@@ -1,1 +1,1 @@
-"""Configs, training and testing."""
+"""Training and testing: the loops, optimisers, hooks and checkpoints."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mmengine import Config
 
+from insulator.config.data import spec_of
 from insulator.datasets.record import Dataset
 from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
-from insulator.engine.data import spec_of
-from insulator.engine.trained import load_trained
+from insulator.engine.loading import load_trained
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.thresholds import choose_thresholds
 

@@ -13,8 +13,6 @@ from mmengine.registry import LOOPS, METRICS
 from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop
 
 from insulator.compat.bf16 import prepare_for_bf16
-from insulator.core.detector import Detector
-from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
 from insulator.engine.failures import DivergedError
 from insulator.engine.graph import GraphedStep
@@ -22,6 +20,8 @@ from insulator.engine.optim import unwrapped
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.metrics import average_precision
 from insulator.evaluation.thresholds import choose_thresholds
+from insulator.inference.detector import Detector
+from insulator.inference.spec import ModelSpec
 from insulator.models.network import as_network
 
 
@@ -71,7 +71,7 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
 
 @LOOPS.register_module()
 class DetectorValLoop(ValLoop):
-    """Validates through `core.detector`, as testing and inspection detect."""
+    """Validates through `inference.detector`, as testing and inspection detect."""
 
     def __init__(self, runner: Runner, dataloader: Any, evaluator: Any, *, spec: dict[str, Any]) -> None:
         super().__init__(runner, {**dataloader, "collate_fn": list}, evaluator)

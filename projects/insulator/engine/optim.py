@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from mmengine.model import is_model_wrapper
 from mmengine.optim import OptimWrapper
-from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZERS
+from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS
 from torch import nn
 
-from insulator.core.errors import InsulatorError
+from insulator.config.optimizer import build_optimizer
 from insulator.engine.device import has_fast_bf16
 
 
@@ -54,19 +54,6 @@ class GroupedOptimConstructor:
             for (gain, decays), parameters in sorted(kinds.items(), reverse=True)
         ]
         return OPTIM_WRAPPERS.build({**self._wrapper, "optimizer": build_optimizer(settings, groups)})
-
-
-def build_optimizer(settings: dict[str, Any], parameters: list[Any]) -> torch.optim.Optimizer:
-    name = settings["type"]
-    if not isinstance(name, str) or OPTIMIZERS.get(name) is None:
-        raise InsulatorError(f"optimizer.type: there is no optimiser {name!r}; SGD and AdamW are the usual ones")
-    try:
-        return OPTIMIZERS.build(
-            dict({"fused": True} if name in ("Adam", "AdamW") else {}, **settings, params=parameters)
-        )
-    except (TypeError, ValueError, IndexError, RuntimeError) as error:
-        hint = " (optimizer._delete_=True drops the inherited keys)" if "unexpected keyword" in str(error) else ""
-        raise InsulatorError(f"optimizer: {error}{hint}") from error
 
 
 def unwrapped(model: Any) -> Any:

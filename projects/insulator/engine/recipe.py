@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.runner import Runner
 
-from insulator.engine.transfer import without_pretraining
+from insulator.config.model import without_pretraining
 
 
 def recipe_of(runner: Runner) -> dict[str, str]:

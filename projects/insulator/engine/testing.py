@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 from mmengine import Config
 from torch import nn
 
-from insulator.core.detector import Detector
+from insulator.config.data import dataset_of, source_of
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import SHIPPED_PRESETS, SUFFIXES, load_exported
 from insulator.core.files import replacing
-from insulator.engine.data import dataset_of, source_of
-from insulator.engine.hardware import hardware
-from insulator.engine.trained import build_model, load_trained
+from insulator.engine.device import hardware
+from insulator.engine.loading import build_model, load_trained
 from insulator.evaluation.console import print_report
+from insulator.evaluation.detect import score_split, split_to_score
 from insulator.evaluation.outputs import PICTURE_SUFFIX, keep_out_of_dataset, write_found, write_pictures
 from insulator.evaluation.pictures import spread
 from insulator.evaluation.plots import plot_confusion, plot_precision_recall
-from insulator.evaluation.scoring import score_split, split_to_score
 from insulator.evaluation.timing import network_ms, photo_ms
-from insulator.evaluation.weights import weights_mb
-from insulator.models.size import measure
+from insulator.inference.detector import Detector
+from insulator.inference.exported import SHIPPED_PRESETS, SUFFIXES, load_exported
+from insulator.models.size import measure, weights_mb
 
 FORMAT_VERSION = 1
 _EXAMPLES = 16  # pictures, unless all are asked for

@@ -17,15 +17,15 @@ from mmengine import Config, MMLogger
 from mmengine.dist import barrier, broadcast_object_list, init_dist, is_distributed, is_main_process, master_only
 from mmengine.runner import Runner
 
+from insulator.config.data import dataset_of
+from insulator.config.expand import resolve
+from insulator.config.load import teacher_config
 from insulator.core.errors import InsulatorError
 from insulator.engine.calibration import calibrate
 from insulator.engine.checkpoint import find_checkpoint, read_checkpoint
-from insulator.engine.config import teacher_config
-from insulator.engine.data import dataset_of
 from insulator.engine.device import choose_device
 from insulator.engine.failures import advising, building
 from insulator.engine.hooks.progress import ProgressHook
-from insulator.engine.resolve import resolve
 from insulator.engine.workdir import choose_work_dir
 
 _say = master_only(print)

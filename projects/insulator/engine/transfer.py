@@ -30,14 +30,3 @@ def transfer(model: Any, classes: Sequence[str], path: Path) -> list[str]:
                 weights[name].unflatten(0, by_anchor)[:, new] = source.unflatten(0, by_anchor)[:, old]
     load_weights(model, with_added_layers(weights, model), path)
     return kept
-
-
-def without_pretraining(part: Any) -> Any:
-    """A model's config without the weights that it would fetch, for when a checkpoint will replace them."""
-    if not isinstance(part, dict):
-        return part
-    return {
-        key: without_pretraining(value)
-        for key, value in part.items()
-        if key != "pretrained" and not (isinstance(value, dict) and value.get("type") == "Pretrained")
-    }

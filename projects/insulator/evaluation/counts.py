@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator.core.boxes import Detections, iou
 from insulator.datasets.record import Record
 from insulator.evaluation.matching import OVERLAPS, Matches, match
+from insulator.inference.boxes import Detections, iou
 
 
 class Share(NamedTuple):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insulator.core.boxes import Detections, iou
 from insulator.datasets.record import Record
+from insulator.inference.boxes import Detections, iou
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)
 

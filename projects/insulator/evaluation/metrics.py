@@ -1,12 +1,12 @@
-"""Average precision as COCO defines it, in percent."""
+"""Average precision as COCO defines it, in percent, and how far it would move on another sample of photos."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from insulator.core.boxes import Detections
 from insulator.datasets.record import Record
 from insulator.evaluation.matching import OVERLAPS, Matches, match
+from insulator.inference.boxes import Detections
 
 RECALLS = np.linspace(0, 1, 101)
 _MAX_PER_PHOTO = 100  # COCO's maxDets, which it applies to each class
@@ -65,3 +65,24 @@ def _curves(matches: Matches, weights: np.ndarray) -> Iterator[tuple[np.ndarray,
             hits = counted[:, each].cumsum(axis=1)
             precision = hits / np.maximum(seen[:, each], 1)
             yield np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1], hits / labelled[:, None]
+
+
+RESAMPLES = 1000
+
+
+def resample_ap(matches: Mapping[str, Matches]) -> dict[str, np.ndarray]:
+    """Each AP figure on RESAMPLES draws of the photos, with replacement.
+
+    The draws depend on the number of photos alone. Two models' results on one split are therefore paired, and their
+    difference is the bootstrap of the difference.
+    """
+    photos = len(next(iter(matches.values())).truths)
+    rng = np.random.default_rng(0)
+    weights = [np.bincount(rng.integers(photos, size=photos), minlength=photos) for _ in range(RESAMPLES)]
+    return weighted_ap(matches, np.array(weights, np.int32))
+
+
+def interval(resampled: np.ndarray) -> tuple[float, float]:
+    """The middle 95%."""
+    low, high = np.nanpercentile(resampled, (2.5, 97.5))
+    return float(low), float(high)

@@ -1,11 +1,16 @@
-"""Precision-recall curves and confusion matrices, of one model or of several."""
+"""Plots of one model or of several. They use no pyplot, and so no display and no global state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from insulator.evaluation.figure import line_style, panels
 from insulator.evaluation.metrics import RECALLS, precision_curve
 from insulator.evaluation.scored import Scored
 
@@ -45,3 +50,70 @@ def plot_confusion(models: Mapping[str, Scored], path: Path) -> None:
             axes.set_yticks(range(len(names)), names)
             axes.set(title=model, xlabel="Found as", ylabel="Labelled as")
             axes.grid(False)
+
+
+History = Sequence[Mapping[str, float]]  # one row for each epoch
+
+
+def plot_history(history: History, path: Path) -> None:
+    """One run: its losses, its mAP and each class's AP."""
+    keys = list(dict.fromkeys(key for row in history for key in row))
+    groups = {"Training loss": "loss", "Validation mAP (%)": "mAP", "Validation AP50 (%)": "AP50 "}
+    with panels(path, len(groups)) as all_axes:
+        for axes, (title, prefix) in zip(all_axes, groups.items(), strict=True):
+            lines = {key.removeprefix("AP50 "): (history, key) for key in keys if key.startswith(prefix)}
+            _plot(axes, title, lines)
+            if lines:
+                axes.legend(axes.lines, lines)
+
+
+def plot_convergence(histories: Mapping[str, History], path: Path) -> None:
+    """Several runs, by name."""
+    titles = {"mAP50": "Validation mAP50 (%)", "mAP50-95": "Validation mAP50-95 (%)", "loss": "Loss / first epoch's"}
+    relative = {  # detectors' losses have different scales
+        name: [{**row, "loss": row["loss"] / history[0]["loss"]} for row in history]
+        for name, history in histories.items()
+    }
+    with panels(path, len(titles), size=(5.2, 4.2)) as all_axes:
+        for axes, (key, title) in zip(all_axes, titles.items(), strict=True):
+            _plot(axes, title, {name: (history, key) for name, history in relative.items()})
+        axes.figure.legend(axes.lines, histories, loc="outside right upper")
+
+
+def _plot(axes: Axes, title: str, lines: Mapping[str, tuple[History, str]]) -> None:
+    for index, (history, key) in enumerate(lines.values()):
+        rows = [row for row in history if key in row]
+        marker = "." if len(rows) < 15 else ""
+        axes.plot([row["epoch"] for row in rows], [row[key] for row in rows], marker=marker, **line_style(index))
+    axes.set(title=title, xlabel="Epoch")
+    axes.set_ylim(bottom=0)
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=6, steps=[1, 2, 5, 10], integer=True))
+
+
+_STYLE: dict[Any, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 11,
+    "grid.alpha": 0.25,
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,  # class and row names are the user's text
+}
+
+
+@contextmanager
+def panels(path: Path, count: int, columns: int = 3, size: tuple[float, float] = (4.6, 3.6)) -> Iterator[list[Axes]]:
+    """Yield `count` axes of `size` inches each, and then save their figure."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    with rc_context(_STYLE):
+        figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=110, layout="constrained")
+        yield [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+        figure.savefig(path)
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Forty lines that can be told apart."""
+    return {"color": colormaps["tab10"](index % 10), "linestyle": ("-", "--", ":", "-.")[index // 10 % 4]}

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from insulator.core.boxes import Detections
 from insulator.datasets.record import Record
-from insulator.evaluation.bootstrap import interval, resample_ap
 from insulator.evaluation.counts import confusion_matrix, defect_figures, precision_recall
 from insulator.evaluation.matching import Matches, match
-from insulator.evaluation.metrics import weighted_ap
+from insulator.evaluation.metrics import interval, resample_ap, weighted_ap
+from insulator.inference.boxes import Detections
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from insulator.core.boxes import Detections
 from insulator.datasets.record import Record
 from insulator.evaluation.matching import Matches, match
+from insulator.inference.boxes import Detections
 
 DEFAULT_THRESHOLD = 0.25  # for a class that the photos say nothing about
 

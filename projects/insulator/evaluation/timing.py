@@ -8,10 +8,10 @@ from statistics import median
 
 import numpy as np
 
-from insulator.core.detector import Detector, Network
 from insulator.core.photo import Photo
 from insulator.datasets.record import Record
 from insulator.evaluation.pictures import spread
+from insulator.inference.detector import Detector, Network
 
 _LEAST_CALLS, _MOST_CALLS = 5, 100
 _SECONDS = 1.5  # between those two, stop after this long

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
-from insulator.core.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
-from insulator.core.runtimes import cores
-from insulator.core.spec import ModelSpec
+from insulator.inference.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
+from insulator.inference.runtimes import cores
+from insulator.inference.spec import ModelSpec
 from insulator.inspection.examine import Examiner
 from insulator.inspection.flight import Flight, Settings
 from insulator.inspection.journal import JOURNAL, Journal, open_journal

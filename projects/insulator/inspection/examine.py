@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from insulator.core.boxes import UNEXAMINED
-from insulator.core.detector import Detector
 from insulator.core.photo import Photo, UnreadablePhotoError
+from insulator.inference.boxes import UNEXAMINED
+from insulator.inference.detector import Detector
 from insulator.inspection.budget import Budget
 from insulator.inspection.capture import read_capture
 from insulator.inspection.pictures import write_pictures

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from insulator.core.boxes import area, intersection
+from insulator.inference.boxes import area, intersection
 from insulator.inspection.records import Box, Finding, Shot, Tower, Verdict, short_hash
 
 _ON_STRING = 0.5  # the share of a defect's box that must lie inside its string's

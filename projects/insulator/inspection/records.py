@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from insulator.core.boxes import NO_SECOND_LOOK, UNEXAMINED
+from insulator.inference.boxes import NO_SECOND_LOOK, UNEXAMINED
 
 Verdict = Literal["confirmed", "rejected"]
 Corners = tuple[float, float, float, float]

@@ -1,4 +1,4 @@
-"""Any detector as the plain function that `core.detector` drives."""
+"""Any detector as the plain function that `inference.detector` drives."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
-from insulator.core.detector import Network
+from insulator.inference.detector import Network
 from insulator.models.heads.decoding import decode, rows
 from insulator.models.heads.strings import StringHead
 

@@ -48,3 +48,8 @@ def _watch_norms(model: nn.Module) -> dict[nn.Module, int]:
         elif isinstance(module, nn.BatchNorm2d):
             module.register_forward_pre_hook(before_norm)
     return folded
+
+
+def weights_mb(model: nn.Module) -> float:
+    """The weights alone, so that the figure is the same for a checkpoint that also holds an optimiser."""
+    return sum(tensor.nbytes for tensor in model.state_dict().values()) / 1e6

@@ -9,13 +9,13 @@ import torch
 from mmengine.registry import FUNCTIONS
 from torch import Tensor
 
-from insulator.core.letterbox import GREY
 from insulator.core.photo import resize
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.batches.mosaic import plan_mosaics
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.batches.spans import move_spans, spans_of_boxes
 from insulator.datasets.fog import sample_fog
+from insulator.inference.letterbox import GREY
 
 _YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 

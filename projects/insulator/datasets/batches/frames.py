@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator.core.boxes import area
-from insulator.core.second_pass import Region, around, string_scale, tiles
-from insulator.core.spec import ModelSpec
 from insulator.datasets.record import Record
+from insulator.inference.boxes import area
+from insulator.inference.second_pass import Region, around, string_scale, tiles
+from insulator.inference.spec import ModelSpec
 
 _WORTH_A_FRAME = 2.0  # times the whole photo's scale, in real pixels; zooming covers less
 _ENLARGED = 0.6  # of the most that strips enlarge; zooming covers the rest

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from insulator.core.boxes import area
 from insulator.datasets.batches.augment import Augment
+from insulator.inference.boxes import area
 
 _LEAST_SIDE = 2.0  # pixels
 _LEAST_ROWS = 16

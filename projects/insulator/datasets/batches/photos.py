@@ -12,10 +12,8 @@ from mmengine.registry import DATASETS, TRANSFORMS
 from torch.utils.data import Dataset
 
 import insulator.compat  # noqa: F401  # a spawned worker gets here without `register`
-from insulator.core.enhance import Enhancement
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
-from insulator.core.spec import ModelSpec
 from insulator.datasets.batches.cache import PixelCache
 from insulator.datasets.batches.collate import Item
 from insulator.datasets.batches.frames import frames_of
@@ -24,6 +22,8 @@ from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.source import Source
 from insulator.datasets.synthetic import Scene
+from insulator.inference.enhance import Enhancement
+from insulator.inference.spec import ModelSpec
 
 
 class _Split(Dataset[Any]):

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from mmengine.dist import get_dist_info
 
-from insulator.core.runtimes import cores
-from insulator.core.spec import ModelSpec
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.synthetic import CLASSES, Scene, Style, render
 from insulator.datasets.synthetic.surroundings import backdrops_of, photos_in
 from insulator.datasets.synthetic.write import Renderers
+from insulator.inference.runtimes import cores
+from insulator.inference.spec import ModelSpec
 
 _WINDOW = 1024  # a step draws from this many of the latest scenes
 _AHEAD = 16  # scenes for each core, rendered before they are needed

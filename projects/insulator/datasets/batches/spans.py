@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from insulator.core.boxes import centres
 from insulator.datasets.batches.mosaic import Plan, pack, tile_bounds
+from insulator.inference.boxes import centres
 
 
 def spans_of_boxes(boxes: np.ndarray) -> np.ndarray:

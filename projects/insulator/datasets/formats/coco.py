@@ -6,7 +6,7 @@ from typing import Any
 from insulator.datasets.formats.entry import Box, Labels, around, class_name, frame_of, from_corner_and_size, numbers
 from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import SPLITS
-from insulator.datasets.formats.listing import Listing
+from insulator.datasets.formats.manifest import Manifest
 
 
 def read_coco(folder: Folder) -> Labels | None:
@@ -17,16 +17,16 @@ def read_coco(folder: Folder) -> Labels | None:
     }
     if not documents:
         return None
-    listing = Listing(folder)
+    manifest = Manifest(folder)
     classes = []
-    for file in sorted(documents, key=lambda file: (*SPLITS, None).index(listing.split_of(file))):
+    for file in sorted(documents, key=lambda file: (*SPLITS, None).index(manifest.split_of(file))):
         with folder.reading(file):
-            classes += _read_document(folder, listing, file, documents[file])
-    return Labels(list(dict.fromkeys(classes)), listing.entries())
+            classes += _read_document(folder, manifest, file, documents[file])
+    return Labels(list(dict.fromkeys(classes)), manifest.entries())
 
 
-def _read_document(folder: Folder, listing: Listing, file: Path, document: dict[str, Any]) -> list[str]:
-    """Add the document's photos and boxes to `listing`, and return its classes."""
+def _read_document(folder: Folder, manifest: Manifest, file: Path, document: dict[str, Any]) -> list[str]:
+    """Add the document's photos and boxes to `manifest`, and return its classes."""
     categories = document["categories"]
     names = {str(category["id"]): class_name(category["name"]) for category in categories}
     if len(names) < len(categories):
@@ -38,7 +38,7 @@ def _read_document(folder: Folder, listing: Listing, file: Path, document: dict[
                 raise ValueError(f"id {image['id']} is used twice")
             boxes: list[Box] = []
             photos[str(image["id"])] = boxes, frame_of(image.get("width"), image.get("height"))
-            listing.add(file, image["file_name"], boxes)
+            manifest.add(file, image["file_name"], boxes)
     used = set()
     for position, annotation in enumerate(document.get("annotations", ())):
         item = f"annotations[{position}]"

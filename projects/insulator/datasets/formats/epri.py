@@ -4,7 +4,7 @@ from typing import Any
 
 from insulator.datasets.formats.entry import Box, Labels, from_corner_and_size
 from insulator.datasets.formats.folder import Folder
-from insulator.datasets.formats.listing import Listing
+from insulator.datasets.formats.manifest import Manifest
 
 _CLASSES = ("insulator", "broken", "flashover", "intact")
 _CONDITIONS = {
@@ -23,18 +23,18 @@ def read_epri(folder: Folder) -> Labels | None:
     }
     if not documents:
         return None
-    listing = Listing(folder)
+    manifest = Manifest(folder)
     for file, document in documents.items():
         for position, photo in enumerate(document):
             with folder.reading(file, item=f"[{position}]"):
                 boxes: list[Box] = []
-                listing.add(file, photo["filename"], boxes)
+                manifest.add(file, photo["filename"], boxes)
                 for number, thing in enumerate(photo["Labels"]["objects"]):
                     item = f"{photo['filename']}, objects[{number}]"
                     with folder.reading(file, item=item):
                         corners = from_corner_and_size(thing["bbox"])
                         boxes += [Box(name, corners, file, item=item) for name in _names(thing)]
-    entries = listing.entries()
+    entries = manifest.entries()
     for entry in entries:
         if entry.boxes is None:
             folder.findings.note(entry.photo, "left out, since no label file lists it")

@@ -12,11 +12,11 @@ from loky import ProcessPoolExecutor
 from tqdm import tqdm
 
 from insulator.core.labels import yolo_text, yolo_yaml
-from insulator.core.runtimes import cores
 from insulator.datasets.record import Record
 from insulator.datasets.synthetic.scene import CLASSES, EASY, Scene, Style, render
 from insulator.datasets.synthetic.surroundings import Backdrop
 from insulator.datasets.write import publish, staging
+from insulator.inference.runtimes import cores
 
 _WORTH_PROCESSES = 64  # scenes; starting a process costs as much as a few dozen
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

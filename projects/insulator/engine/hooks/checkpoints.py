@@ -22,7 +22,7 @@ from insulator.engine.failures import DivergedError
 from insulator.engine.optim import unwrapped
 from insulator.engine.recipe import recipe_of
 from insulator.engine.transfer import transfer
-from insulator.evaluation.curves import plot_history
+from insulator.evaluation.plots import plot_history
 
 
 @HOOKS.register_module()

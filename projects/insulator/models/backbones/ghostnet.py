@@ -8,7 +8,7 @@ from torch import nn
 
 from insulator.models.backbones.csp import STAGES, STEM_CHANNELS
 from insulator.models.backbones.staged import StagedBackbone
-from insulator.models.layers.attention import BlockAttention
+from insulator.models.layers.attention import CBAM
 from insulator.models.layers.conv import Conv
 from insulator.models.layers.ghost import GhostBottleneckV2
 from insulator.models.layers.pyramid import SPPF
@@ -39,5 +39,5 @@ class GhostNetV2Backbone(StagedBackbone):
             stages.append([Conv(previous, width, 3, 2)])
             for _ in range(make_round(depth, deepen_factor)):
                 stages[-1].append(GhostBottleneckV2(width, make_divisible(width, expansion), se=se))
-        stages[-1] += [BlockAttention(width) if cbam else nn.Identity(), SPPF(width, width)]
+        stages[-1] += [CBAM(width) if cbam else nn.Identity(), SPPF(width, width)]
         super().__init__(stages, out_indices, init_cfg)

@@ -9,7 +9,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from insulator.core.string_map import STRIDE, UNIT_RADIUS
+from insulator.inference.string_map import STRIDE, UNIT_RADIUS
 from insulator.models.heads.anchor_free import AnchorFreeHead
 from insulator.models.heads.padded import PaddedTargets, StringTargets
 

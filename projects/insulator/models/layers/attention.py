@@ -23,9 +23,9 @@ class SqueezeExcitation(nn.Module):
         return x * self.mlp(x.mean((2, 3), keepdim=True)).sigmoid()
 
 
-@MODELS.register_module()
-class BlockAttention(nn.Module):
-    """CBAM, eq. 18-21 (Woo et al., arXiv 1807.06521).
+@MODELS.register_module("BlockAttention")  # mmyolo has taken the name
+class CBAM(nn.Module):
+    """Eq. 18-21 (Woo et al., arXiv 1807.06521).
 
     mmyolo's computes the same, but by adaptive max pooling, whose gradient on a GPU is not deterministic.
     """
@@ -47,7 +47,7 @@ class BlockAttention(nn.Module):
 
 
 @MODELS.register_module()
-class SerialParallelAttention(BlockAttention):
+class SerialParallelAttention(CBAM):
     """Our reading of MI-YOLO's attention: CBAM's two gates one after the other, plus each of them alone."""
 
     def forward(self, x: Tensor) -> Tensor:

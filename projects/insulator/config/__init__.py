@@ -1,0 +1,1 @@
+"""From a config file and its flags to one complete MMEngine config."""

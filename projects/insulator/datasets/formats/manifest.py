@@ -1,0 +1,49 @@
+"""Collecting the photos of formats in which one file lists many."""
+
+from pathlib import Path
+
+from insulator.datasets.formats.entry import Box, Entry
+from insulator.datasets.formats.folder import Folder
+from insulator.datasets.formats.layout import PhotoIndex, split_in, split_of
+
+
+class Manifest:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._index = PhotoIndex(folder)
+        self._listed: dict[Path, dict[str | None, tuple[Path, list[Box]]]] = {}
+
+    def split_of(self, file: Path) -> str | None:
+        """By the label file's name, as in `instances_val2017.json` or `line7_val.json`, or else by its folder."""
+        return split_of(file, self._folder.root) or split_in([*file.stem.replace("-", "_").split("_"), file.stem])
+
+    def add(self, file: Path, written: str, boxes: list[Box]) -> None:
+        """Record that `file` gives `boxes`, which may still grow, to the photo that it calls `written`."""
+        split = self.split_of(file)
+        photo = self._index.named(written, file, split)
+        if photo is None:
+            raise ValueError(f"a label with no photo: {written!r} was not found")
+        by_split = self._listed.setdefault(photo, {})
+        if split in by_split:
+            raise ValueError(f"{written!r} is already listed in {by_split[split][0].name}")
+        by_split[split] = file, boxes
+
+    def entries(self) -> list[Entry]:
+        """These formats list their background photos too, so a photo that no file lists is left out."""
+        entries = []
+        labelled_splits = {
+            split or split_of(photo, self._folder.root) for photo, splits in self._listed.items() for split in splits
+        }
+        for photo in self._folder.photos:
+            by_folder = split_of(photo, self._folder.root)
+            by_split = self._listed.get(photo, {})
+            if len(by_split) > 1 and None in by_split:
+                self._folder.findings.note(by_split.pop(None)[0], "a photo was read from its split's file instead")
+            entries += [Entry(photo, split or by_folder, boxes) for split, (_, boxes) in by_split.items()]
+            if by_split:
+                continue
+            if by_folder is None or by_folder in labelled_splits:
+                self._folder.findings.note(photo, "left out, since no label file lists it")
+            else:
+                entries.append(Entry(photo, by_folder))  # a whole split lacks its file, which is reported later
+        return entries

@@ -1,0 +1,92 @@
+"""Exported models: what they carry, and loading one as a `Detector`. No torch."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from insulator.core.errors import InsulatorError
+from insulator.core.photo import Photo
+from insulator.inference.cutting import SHAPES
+from insulator.inference.detector import Detector
+from insulator.inference.fastest import start_fastest
+from insulator.inference.letterbox import whole_view
+from insulator.inference.runtimes import Runtime, start_runtime
+from insulator.inference.spec import ModelSpec
+
+FORMAT_VERSION = 2  # version 1 has no strips, and no string map
+SUFFIXES = (".onnx", ".xml")
+SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
+SHIPPED_PRESETS = ("default", "fast")
+_UNTUNED_THRESHOLD = 0.25
+
+
+class ExportedDetector(Detector):
+    def __init__(self, runtime: Runtime, path: Path, preset: str, callers: int) -> None:
+        self.path, self.preset, self.runtime, self.callers = path, preset, runtime.name, callers
+        self.presets = _presets(path, runtime)
+        if preset not in self.presets:
+            raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
+        runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _usual_shapes(spec))
+        super().__init__(runtime, self.presets[preset])
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, self.path.with_suffix(".bin")] if self.path.suffix.lower() == ".xml" else [self.path]
+
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(file.read_bytes() for file in self.files)).hexdigest()
+
+
+def load_exported(
+    path: Path | str = SHIPPED, preset: str = "default", *, runtime: str = "auto", callers: int = 1
+) -> ExportedDetector:
+    """`path` is an .onnx or .xml file from `insulator export`, or the name of one of the shipped model's presets.
+
+    `callers` is the number of threads that will use the detector at once. One caller gets every core.
+    """
+    if path in SHIPPED_PRESETS:
+        path, preset = SHIPPED, str(path) if preset == "default" else preset
+    file = Path(path)
+    if not file.exists():
+        raise InsulatorError(f"{file}: no such model")
+    if file.suffix.lower() not in SUFFIXES:
+        raise InsulatorError(f"{file}: not an .onnx or .xml file; `insulator export CONFIG CHECKPOINT` writes those")
+    if runtime == "auto":
+        started = start_fastest(file, callers, lambda candidate: _presets(file, candidate)["default"].size)
+    else:
+        started = start_runtime(file, runtime, callers)
+    return ExportedDetector(started, file, preset, callers)
+
+
+def thresholds_of(spec: ModelSpec) -> dict[str, float]:
+    """The least score that makes a finding, for every class in order."""
+    return {name: spec.thresholds.get(name, _UNTUNED_THRESHOLD) for name in spec.classes}
+
+
+def describe(presets: Mapping[str, ModelSpec]) -> str:
+    """The text that an export carries."""
+    return json.dumps({"version": FORMAT_VERSION, "presets": {name: spec.to_dict() for name, spec in presets.items()}})
+
+
+def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
+    """The strips, and the first look at cameras' photos, which are 16:9, 3:2 or 4:3. Each takes tens of megabytes."""
+    blanks = [Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108)]
+    plain = replace(spec, size=spec.first_sizes[0], enhancement=None)
+    wholes = [whole_view(blank, plain).pixels.shape[:2] for blank in blanks]
+    return [*wholes, *(SHAPES if spec.strips else ())]
+
+
+def _presets(path: Path, runtime: Runtime) -> dict[str, ModelSpec]:
+    if runtime.metadata is None:
+        raise InsulatorError(f"{path}: it carries no classes or thresholds; `insulator export` did not write it")
+    try:
+        carried = json.loads(runtime.metadata)
+        if carried["version"] > FORMAT_VERSION:
+            raise InsulatorError(f"{path}: export format {carried['version']} needs a newer version of Insulator")
+        return {name: ModelSpec.from_dict(values) for name, values in carried["presets"].items()}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InsulatorError(f"{path}: its description cannot be read ({error}); export it again") from error

@@ -1,0 +1,75 @@
+"""The last stages of a model with a string map: which strings are real, which were examined, and one box a defect."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from insulator.inference.boxes import NO_DISCS, NO_SECOND_LOOK, TOO_SMALL, Detections, centres
+from insulator.inference.search import Eye, Search
+from insulator.inference.string_map import Band
+
+# Factors on a string's score.
+_REFUTED = 0.3  # its strip showed no discs
+_UNCONFIRMED = 0.7  # it had no strip
+_NO_BOX = 0.4  # it is on the string map alone
+
+_SURE = 0.25  # a box with this score speaks for the bands in it
+
+
+def judge_strings(search: Search, eye: Eye) -> Search:
+    """A string counts as examined only if a strip has shown its discs, and they are large enough."""
+    settings, label = eye.spec.strips, eye.spec.string_label
+    assert settings is not None
+    strings, others = search.found[search.found.labels == label], search.found[search.found.labels != label]
+    strings = _with_boxes_for([*search.discs, *search.passed_over], strings, label, search.photo.size)
+    support, measured = _largest(search.discs, strings.boxes)
+    looked = _largest(search.examined, strings.boxes)[0] > 0
+    radius = np.where(support > 0, measured, _largest(search.bands, strings.boxes)[1])
+    too_small = (radius > 0) & (radius < settings.least_radius)
+    unexamined = np.select([too_small, support > 0, looked], [TOO_SMALL, 0, NO_DISCS], NO_SECOND_LOOK).astype(np.int8)
+    scores = strings.scores * np.select([support > 0, looked], [support, _REFUTED], _UNCONFIRMED).astype(np.float32)
+    return replace(search, found=Detections.join([replace(strings, scores=scores, unexamined=unexamined), others]))
+
+
+def judge_glance(search: Search, eye: Eye) -> Search:
+    """One pass does not enlarge discs, so in it they must be as large as the least would be in a strip."""
+    settings, found = eye.spec.strips, search.found
+    assert settings is not None
+    radius, scale = _largest(search.bands, found.boxes)[1], eye.spec.size / max(search.photo.size)
+    too_small = radius * min(scale / settings.max_zoom, 1) < settings.least_radius
+    unexamined = np.select([found.labels != eye.spec.string_label, radius == 0, too_small], [0, NO_DISCS, TOO_SMALL])
+    return replace(search, found=replace(found, unexamined=unexamined.astype(np.int8)))
+
+
+def _with_boxes_for(bands: Sequence[Band], strings: Detections, label: int, bounds: tuple[int, int]) -> Detections:
+    sure, added = strings.boxes[strings.scores >= _SURE], [strings]
+    for band in sorted(bands, key=lambda band: -band.area):
+        if not band.matches(sure).any():
+            box = band.box.clip(0, bounds * 2).astype(np.float32)[None]
+            sure = np.concatenate([sure, box])
+            added.append(Detections(box, np.array([_NO_BOX * band.score], np.float32), np.array([label])))
+    return Detections.join(added)
+
+
+def _largest(bands: Sequence[Band], boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each box, the score and the disc radius of the largest band that matches it, or zeros."""
+    scores, radii = np.zeros((2, len(boxes)))
+    for band in sorted(bands, key=lambda band: band.area):
+        matched = band.matches(boxes)
+        scores[matched], radii[matched] = band.score, band.radius
+    return scores, radii
+
+
+def one_for_each(search: Search, eye: Eye) -> Search:
+    """Two boxes of a class are on one defect if either holds the other's centre, however little they overlap."""
+    found = search.found[np.argsort(-search.found.scores, kind="stable")[: eye.spec.max_boxes]]
+    middles = centres(found.boxes)[:, None]
+    holds = ((middles >= found.boxes[:, :2]) & (middles <= found.boxes[:, 2:])).all(-1)
+    is_defect = found.labels != eye.spec.string_label
+    same = np.triu((holds | holds.T) & (found.labels == found.labels[:, None]) & is_defect, 1)
+    kept = np.ones(len(found), bool)
+    for index in np.flatnonzero(same.any(1)):
+        if kept[index]:
+            kept &= ~same[index]
+    return replace(search, found=found[kept])
