@@ -27,8 +27,9 @@ def yolo_text(photo: Labelled) -> str:
 
 
 def yolo_yaml(classes: Sequence[str], splits: Iterable[str]) -> str:
-    """The `data.yaml` of a dataset whose photos are in `images/<split>`."""
-    content = {**{split: f"images/{split}" for split in splits}, "names": dict(enumerate(classes))}
+    """The `data.yaml` of a dataset. Its photos are in `images/<split>`, unless `splits` maps each to another place."""
+    places = splits if isinstance(splits, Mapping) else {split: f"images/{split}" for split in splits}
+    content = {**places, "names": dict(enumerate(classes))}
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 
 
@@ -47,6 +48,7 @@ def coco_document(photos: Mapping[str, Labelled], classes: Sequence[str]) -> dic
                     "bbox": [round(value, 3) for value in (x1, y1, x2 - x1, y2 - y1)],
                     "area": round((x2 - x1) * (y2 - y1), 3),
                     "iscrowd": 0,
+                    "segmentation": [],  # CVAT refuses a box without it
                 }
             )
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]

@@ -1,5 +1,6 @@
 """Reading a photo: upright, RGB, and no larger than it is needed."""
 
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,18 +8,17 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from insulator.core.errors import InsulatorError
+from insulator.core.jpeg import DamagedJpegError, decode_jpeg
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif"})
 MAX_PIXELS = 120_000_000
 
 # A JPEG decoder can skip to 1/2, 1/4 or 1/8 of the size. Below about this many pixels on the longer side that saves
 # almost nothing more, and one decode then serves the first pass, most second passes and the report's pictures.
 _LEAST_SIDE = 1000
-_DAMAGE = ("premature end", "bad huffman code", "instead of rst")  # libjpeg's warnings that mean lost pixels
 
 # For each EXIF orientation: whether to transpose, and then OpenCV's code for the flip.
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
@@ -58,7 +58,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
         raise UnreadablePhotoError(path, f"larger than the limit of {MAX_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise UnreadablePhotoError(path, "not an image" if path.stat().st_size else "empty file") from error
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise UnreadablePhotoError(path, getattr(error, "strerror", None) or str(error)) from error
 
 
@@ -119,25 +119,22 @@ class Photo:
     def _decode(self, reduction: int) -> np.ndarray:
         assert isinstance(self._source, Path)
         with opened(self._source) as image:
-            width, height = image.width // reduction, image.height // reduction
-            if self._plain_jpeg:
+            if image.format in ("JPEG", "MPO"):
+                size = -(-image.width // reduction), -(-image.height // reduction)
                 try:
-                    return _upright(_decode_jpeg(self._source, image.size, reduction), self._orientation)
-                except ValueError as error:
-                    # Pillow would fill damaged parts with grey and say nothing. It does read harmless oddities.
-                    if any(sign in str(error).lower() for sign in _DAMAGE):
-                        raise UnreadablePhotoError(self._source, f"truncated or damaged ({error})") from error
-            image.draft("RGB", (width, height))
+                    if self._plain_jpeg:
+                        return _upright(decode_jpeg(self._source.read_bytes(), size), self._orientation)
+                    decode_jpeg(self._source.read_bytes(), (1, 1), "CMYK")  # Pillow would fill damage with grey
+                except DamagedJpegError:
+                    raise
+                except ValueError:
+                    pass  # a rare kind, which Pillow may know
+            image.draft("RGB", (image.width // reduction, image.height // reduction))
             return _upright(_rgb(image), self._orientation)
 
 
 def _reduction(at_most: float) -> int:
     return next((factor for factor in (8, 4, 2) if factor <= at_most), 1)
-
-
-def _decode_jpeg(path: Path, size: tuple[int, int], reduction: int) -> np.ndarray:
-    width, height = (-(-side // reduction) for side in size)
-    return simplejpeg.decode_jpeg(path.read_bytes(), min_width=width, min_height=height)
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -59,6 +59,15 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return common / np.maximum(area(a)[:, None] + area(b) - common, 1e-9)
 
 
+def same_place(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`iou`, but 0 unless each of the two holds the other's centre, which the boxes of neighbouring discs do not."""
+    a_in_b, b_in_a = (
+        ((centres(inner)[:, None] >= outer[:, :2]) & (centres(inner)[:, None] <= outer[:, 2:])).all(-1)
+        for inner, outer in ((a, b), (b, a))
+    )
+    return iou(a, b) * (a_in_b & b_in_a.T)
+
+
 def nms(found: Detections, overlap: float) -> Detections:
     """Drop each box that overlaps a better one of its class by more than `overlap`. The best box comes first."""
     corner_and_size = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]).astype(np.float64)

@@ -17,7 +17,7 @@ from insulator.inference.letterbox import whole_view
 from insulator.inference.runtimes import Runtime, start_runtime
 from insulator.inference.spec import ModelSpec
 
-FORMAT_VERSION = 2  # version 1 has no strips, and no string map
+FORMAT_VERSION = 3  # version 1 has no strips and no string map, and version 2 no roles
 SUFFIXES = (".onnx", ".xml")
 SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
 SHIPPED_PRESETS = ("default", "fast")

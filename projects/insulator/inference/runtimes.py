@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -155,9 +156,13 @@ def _gpu_providers() -> list[tuple[str, dict[str, str]]]:
 
 def runtimes_for(path: Path) -> list[str]:
     """The names of the runtimes on this machine that can run the file."""
-    if path.suffix.lower() == ".xml":
-        return [OpenVino.name]
-    return [OpenVino.name, OnnxRuntime.name, *([OnnxRuntimeGpu.name] if _gpu_providers() else [])]
+    names = [OpenVino.name] if find_spec("openvino") else []
+    if path.suffix.lower() != ".xml" and find_spec("onnxruntime"):
+        names += [OnnxRuntime.name, *([OnnxRuntimeGpu.name] if _gpu_providers() else [])]
+    if not names:
+        other = "" if path.suffix.lower() == ".xml" else " or `pip install onnxruntime`"
+        raise InsulatorError(f"{path}: nothing here can run it; `pip install openvino`{other}")
+    return names
 
 
 def start_runtime(path: Path, name: str, callers: int) -> Runtime:

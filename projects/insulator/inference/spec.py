@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from insulator.inference.enhance import Enhancement
+from insulator.inference.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,14 @@ class ModelSpec:
     nms_iou: float = 0.6
     max_boxes: int = 300
     string_class: str = "insulator"
+    defects: dict[str, int] | None = None  # each defect class's severity; None goes by the classes' names
     second_pass: SecondPass | None = None
     strips: Strips | None = None
     thresholds: dict[str, float] = field(default_factory=dict)  # by class: the least score that makes a finding
+
+    @property
+    def roles(self) -> Roles:
+        return Roles.of(self.classes, self.string_class, self.defects)
 
     @property
     def string_label(self) -> int:
