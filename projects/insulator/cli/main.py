@@ -12,7 +12,8 @@ from insulator.core.errors import InsulatorError
 # Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
 _COMMANDS = {
     "inspect": "find defects in a flight's photos and videos, and write reports",
-    "review": "apply an engineer's verdicts to the reports",
+    "review": "go through a flight in the browser, or merge saved verdicts",
+    "learn": "fine-tune the model on reviewed flights, and compare it with the old one",
     "train": "train a config",
     "test": "score a checkpoint or an exported model",
     "export": "write a checkpoint as ONNX and OpenVINO",
@@ -20,6 +21,11 @@ _COMMANDS = {
     "benchmark": "train, test and time every row of a table",
     "data": "get, check, split, convert, fog or render a dataset",
     "demo": "train, test and inspect on synthetic scenes, with no download",
+}
+# What an install for inspection leaves out, by the names under which it is imported.
+_TRAINING_PACKAGES = {
+    *("torch", "torchvision", "timm", "mmcv", "mmdet", "mmengine", "mmyolo"),
+    *("loky", "matplotlib", "nncf", "onnx", "pycocotools", "rich", "scipy"),
 }
 
 
@@ -42,9 +48,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InsulatorError, OSError) as error:
         message = str(error)
     except ImportError as error:
-        if "libGL" not in str(error) and "libgthread" not in str(error):
+        name = str(error.name).partition(".")[0]
+        if isinstance(error, ModuleNotFoundError) and name in _TRAINING_PACKAGES:
+            message = (
+                f"this needs {name}, and this install is for inspection only. "
+                "`pip install .` in the clone adds training"
+            )
+        elif "libGL" in str(error) or "libgthread" in str(error):
+            message = "OpenCV needs two system libraries. On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
+        else:
             raise
-        message = "OpenCV needs two system libraries. On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
     except KeyboardInterrupt:
         return 130
     print(f"error: {message}", file=sys.stderr)
