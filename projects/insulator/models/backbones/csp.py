@@ -1,6 +1,7 @@
 """YOLOv5's backbone with replaceable parts: ML-YOLOv5's, and those of the baselines that start from YOLOv5."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mmyolo.models.utils import make_divisible, make_round
 from mmyolo.registry import MODELS
@@ -21,6 +22,7 @@ class CSPBackbone(StagedBackbone):
     """With the defaults, this is `YOLOv5CSPDarknet`. Parts are named by their registered type.
 
     `downsample` opens each stage, `block` (one name, or one for each stage) follows it, and `attention` precedes SPPF.
+    `deepen_factor` scales each block's depth, and `widen_factor` the channels. `StagedBackbone` explains the rest.
     """
 
     def __init__(
@@ -31,8 +33,7 @@ class CSPBackbone(StagedBackbone):
         downsample: str = "CBS",
         block: str | Sequence[str] = "C3",
         attention: str | None = None,
-        out_indices: Sequence[int] = (2, 3, 4),
-        init_cfg: dict | None = None,
+        **settings: Any,
     ) -> None:
         blocks = [block] * len(STAGES) if isinstance(block, str) else block
         if len(blocks) != len(STAGES):
@@ -50,4 +51,4 @@ class CSPBackbone(StagedBackbone):
         if attention is not None:
             stages[-1].append(layer_named(attention)(width))
         stages[-1].append(SPPF(width, width))
-        super().__init__(stages, out_indices, init_cfg)
+        super().__init__(stages, **settings)

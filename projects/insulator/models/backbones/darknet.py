@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from mmyolo.models.utils import make_divisible, make_round
 from mmyolo.registry import MODELS
@@ -19,15 +20,17 @@ _STAGES = ((64, 1), (128, 2), (256, 8), (512, 8), (1024, 4))
 
 @MODELS.register_module()
 class YOLOv3Backbone(StagedBackbone):
-    """Darknet-53, with depth and width factors."""
+    """Darknet-53. `deepen_factor` scales the number of blocks, and `widen_factor` the channels.
+
+    `StagedBackbone` explains the other settings.
+    """
 
     def __init__(
         self,
         *,
         deepen_factor: float = 1.0,
         widen_factor: float = 1.0,
-        out_indices: Sequence[int] = (2, 3, 4),
-        init_cfg: dict | None = None,
+        **settings: Any,
     ) -> None:
         width = make_divisible(_STEM_CHANNELS, widen_factor)
         stem, stages = Conv(3, width, 3), []
@@ -36,7 +39,7 @@ class YOLOv3Backbone(StagedBackbone):
             stages.append([Conv(previous, width, 3, 2), *self._blocks(width, make_round(depth, deepen_factor))])
         stages[0].insert(0, stem)
         stages[-1] += self._tail(width)
-        super().__init__(stages, out_indices, init_cfg)
+        super().__init__(stages, **settings)
 
     @staticmethod
     def _blocks(width: int, depth: int) -> list[nn.Module]:
@@ -64,16 +67,20 @@ class YOLOv4Backbone(YOLOv3Backbone):
 
 @MODELS.register_module()
 class YOLOv3TinyBackbone(StagedBackbone):
-    def __init__(self, *, out_indices: Sequence[int] = (3, 4), init_cfg: dict | None = None) -> None:
+    """Convolutions between max pools. `StagedBackbone` explains the settings."""
+
+    def __init__(self, *, out_indices: Sequence[int] = (3, 4), **settings: Any) -> None:
         stages = [[nn.MaxPool2d(2), Conv(*widths, 3)] for widths in pairwise((16, 32, 64, 128, 256, 512))]
         stages[0].insert(0, Conv(3, 16, 3))
         stages[-1] += [nn.ZeroPad2d((0, 1, 0, 1)), nn.MaxPool2d(2, stride=1), Conv(512, 1024, 3)]
-        super().__init__(stages, out_indices, init_cfg)
+        super().__init__(stages, out_indices=out_indices, **settings)
 
 
 @MODELS.register_module()
 class YOLOv4TinyBackbone(StagedBackbone):
-    def __init__(self, *, out_indices: Sequence[int] = (3, 4), init_cfg: dict | None = None) -> None:
+    """CSP blocks between max pools. `StagedBackbone` explains the settings."""
+
+    def __init__(self, *, out_indices: Sequence[int] = (3, 4), **settings: Any) -> None:
         stages: list[list[nn.Module]] = [
             [Conv(3, 32, 3, 2)],
             [Conv(32, 64, 3, 2), BottleneckCSP(64, 64, 1, shortcut=True)],
@@ -81,4 +88,4 @@ class YOLOv4TinyBackbone(StagedBackbone):
             [nn.MaxPool2d(2), BottleneckCSP(128, 256, 1, shortcut=True)],
             [nn.MaxPool2d(2), Conv(256, 512, 3)],
         ]
-        super().__init__(stages, out_indices, init_cfg)
+        super().__init__(stages, out_indices=out_indices, **settings)

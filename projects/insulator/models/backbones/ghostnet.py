@@ -1,6 +1,7 @@
 """Insulator-YOLO's backbone (sections 2.3.1 and 2.3.2): YOLOv5's, with Ghost-SE bottlenecks for its CSP blocks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mmyolo.models.utils import make_divisible, make_round
 from mmyolo.registry import MODELS
@@ -19,6 +20,8 @@ class GhostNetV2Backbone(StagedBackbone):
     """`expansions` is the inner width of each stage's bottlenecks, in multiples of the stage's own.
 
     It grows with depth, as in GhostNet: a wide depthwise layer on a large map is slow whatever its FLOPs.
+    `se` switches the squeeze-and-excitation in each bottleneck, and `cbam` the attention before SPPF. `deepen_factor`
+    scales the number of bottlenecks, and `widen_factor` the channels. `StagedBackbone` explains the rest.
     """
 
     def __init__(
@@ -29,8 +32,7 @@ class GhostNetV2Backbone(StagedBackbone):
         expansions: Sequence[float] = (2, 2, 3, 4),
         se: bool = True,
         cbam: bool = True,
-        out_indices: Sequence[int] = (2, 3, 4),
-        init_cfg: dict | None = None,
+        **settings: Any,
     ) -> None:
         width = make_divisible(STEM_CHANNELS, widen_factor)
         stages: list[list[nn.Module]] = [[Conv(3, width, 6, 2)]]
@@ -40,4 +42,4 @@ class GhostNetV2Backbone(StagedBackbone):
             for _ in range(make_round(depth, deepen_factor)):
                 stages[-1].append(GhostBottleneckV2(width, make_divisible(width, expansion), se=se))
         stages[-1] += [CBAM(width) if cbam else nn.Identity(), SPPF(width, width)]
-        super().__init__(stages, out_indices, init_cfg)
+        super().__init__(stages, **settings)
