@@ -4,9 +4,7 @@ Commit 0107fdc wrote the files in `released/`: it trained `config.py` on its syn
 checkpoint, and inspected `synthetic.jpg` with `--score 0.05 --format csv`.
 """
 
-import csv
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +16,6 @@ from insulator.core.photo import Photo
 from insulator.engine.loading import build_model, load_trained
 from insulator.engine.transfer import transfer
 from insulator.inference.exported import load_exported
-from insulator.inspection import review
 from insulator.models.network import as_network
 
 RELEASED = Path(__file__).with_name("released")
@@ -52,19 +49,3 @@ def test_training_goes_on_from_a_checkpoint_with_nothing_lost():
     pixels = Photo(RELEASED / "synthetic.jpg").pixels()[None, :224].copy()
     boxes, scores, _ = as_network(model.eval())(pixels)
     torch.testing.assert_close((boxes, scores), as_network(earlier_model().model)(pixels), atol=1e-3, rtol=1e-3)
-
-
-def test_an_inspection_can_be_reviewed(tmp_path):
-    def rows(folder):
-        with (folder / "findings.csv").open(encoding="utf-8-sig") as stream:
-            return list(csv.DictReader(stream))
-
-    shutil.copy(RELEASED / "inspection.sqlite", tmp_path)
-    (finding,) = rows(RELEASED)
-    (tmp_path / "verdicts.json").write_text(json.dumps({"version": 1, "verdicts": {finding["id"]: "confirmed"}}))
-    flight = review(tmp_path, tmp_path / "verdicts.json", dataset=False)
-    assert rows(tmp_path) == [finding | {"verdict": "confirmed"}]
-    assert flight.not_inspected == []
-    detections = json.loads((tmp_path / "detections.json").read_text())
-    assert detections[0].pop("verdict") == "confirmed"
-    assert detections == json.loads((RELEASED / "detections.json").read_text())

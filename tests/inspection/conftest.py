@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 
 from insulator.inference.exported import describe
 from insulator.inference.spec import ModelSpec
+from insulator.inspection import inspect
 
 # One box for each colour channel, around the pixels of that colour. Its score is their mean brightness.
 COLOUR_FINDER = """
@@ -91,8 +92,10 @@ def sexagesimal(degrees):
 def take():
     """Write a drawn photo, with its position `at` in EXIF and `dji` tags in XMP."""
 
-    def write(path, *, at=None, dji=None, zoom=1, **scene):
+    def write(path, *, at=None, dji=None, details=None, zoom=1, **scene):
         exif = Image.Exif()
+        exif[ExifTags.Base.ImageDescription] = ascii(path.parts[-2:])  # equal files would count once
+        exif.get_ifd(ExifTags.IFD.Exif).update(details or {})
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:05:04 10:20:30"
         if at:
             north, east = "NS"[at[0] < 0], "EW"[at[1] < 0]
@@ -119,6 +122,11 @@ def card(tmp_path, take):
     rows = "".join(f"{name},{47 + index / 1000},8\n" for index, name in enumerate("ABCDEF"))
     (folder / "towers.csv").write_text(f"id,latitude,longitude\n{rows}")
     return folder
+
+
+@pytest.fixture
+def flight(tmp_path, model, card):
+    return inspect(card, tmp_path / "out", model=model, towers=card / "towers.csv")
 
 
 @pytest.fixture

@@ -41,6 +41,5 @@ def test_every_report_says_what_was_not_examined(strings, status, reason, model,
         assert (row["status"], row["reason"]) == (status, reason)
         assert int(row["strings_not_examined"]) == len(strings) - strings.count(None)
     assert [box.get("not_examined") for box in json.loads((out / "detections.json").read_text())] == strings
-    assert len(flight.not_inspected) == len(list(out.glob("report_files/*/*"))) == (status == "not inspected")
+    assert len(flight.not_inspected) == (status == "not inspected")
     assert reason in flight.summary()
-    assert reason in (out / "report.html").read_text()

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -13,7 +12,7 @@ from pycocotools.coco import COCO
 from insulator.cli.main import main
 from insulator.core.errors import InsulatorError
 from insulator.inspection import inspect
-from insulator.inspection.pictures import crop_region
+from insulator.inspection.pictures import crop_name, crop_region
 
 
 def test_a_finding_is_tied_to_its_string_photo_and_position(tmp_path, model, take, table):
@@ -81,7 +80,7 @@ def test_a_real_card_is_read_and_its_bad_files_are_listed(tmp_path, model, take,
     folder = tmp_path / "Flug über 线路"
     good = take(folder / "100/DJI_0001.JPG", broken=0.8)
     take(folder / "101/DJI_0001.JPG")
-    shutil.copy(good, folder / os.fsdecode(b"latin\xe9.jpeg"))
+    take(folder / os.fsdecode(b"latin\xe9.jpeg"), broken=0.8)
     (folder / "100/._DJI_0001.JPG").write_bytes(b"\0\5\26\7")
     (folder / "100/DJI_0001.DNG").write_bytes(b"raw twin")
     (folder / "100/DJI_0002.DNG").write_bytes(b"raw alone")
@@ -97,6 +96,7 @@ def test_a_real_card_is_read_and_its_bad_files_are_listed(tmp_path, model, take,
         assert "Skipped: 4 files" in printed
     causes = {row["file"]: row["cause"][:9] for row in table(folder / "skipped.csv")}
     assert causes == {
+        "100/DJI_0001.DNG": "the same ",
         "100/DJI_0002.DNG": "DNG files",
         "cut.jpg": "truncated",
         "empty.png": "empty fil",
@@ -128,15 +128,16 @@ def test_maps_and_prelabels(tmp_path, model, card):
     assert not (out / "report_files").exists()
 
 
-def test_a_crop_shows_its_defect_where_the_page_draws_the_box(tmp_path, model, take):
-    take(tmp_path / "in/a.jpg", broken=0.8, zoom=8)
-    (finding,) = inspect(tmp_path / "in", tmp_path / "out", model=model).findings
-    (path,) = tmp_path.glob("out/report_files/*/*-1.jpg")
-    x1, y1, x2, y2 = crop_region(finding.shot, finding.box)
-    crop = np.asarray(Image.open(path).resize((x2 - x1, y2 - y1)))
+def test_a_crop_shows_its_defect_where_the_page_draws_the_box(tmp_path, model):
+    pixels = np.full((2400, 3200, 3), 90, np.uint8)
+    pixels[960:1040, 640:720] = (220, 0, 0)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    (finding,) = inspect(tmp_path / "a.png", tmp_path / "out", model=model).findings
+    x1, y1, x2, y2 = region = crop_region(finding.shot, finding.box.corners)
+    crop = np.asarray(Image.open(tmp_path / "out" / crop_name(finding.shot, region)).resize((x2 - x1, y2 - y1)))
     rows, columns = np.nonzero(crop[..., 0] > 150)
     red = (columns.min() + x1, rows.min() + y1, columns.max() + x1, rows.max() + y1)
-    assert red == pytest.approx((512, 768, 768, 1024), abs=5)
+    assert red == pytest.approx((640, 960, 720, 1040), abs=3)
 
 
 def test_names_stay_text(tmp_path, model, take, table):
@@ -164,18 +165,20 @@ def test_files_that_people_made_are_never_replaced(tmp_path, model, card):
         inspect(card, out, model=model)
 
 
-def test_another_flight_does_not_replace_a_report(tmp_path, model, card, take):
-    inspect(card, tmp_path / "out", model=model)
-    shutil.rmtree(card)
-    take(card / "100MEDIA/B.JPG")
+@pytest.mark.parametrize("photos", [1, 3])
+def test_another_flight_does_not_replace_a_report(tmp_path, model, take, photos):
+    paths = [take(tmp_path / f"card/{number}.jpg", at=(1, 2)) for number in range(photos)]
+    inspect(tmp_path / "card", tmp_path / "out", model=model)
+    for path in paths:  # the same names and sizes
+        take(path, at=(2, 1))
     with pytest.raises(InsulatorError, match="another flight"):
-        inspect(card, tmp_path / "out", model=model)
+        inspect(tmp_path / "card", tmp_path / "out", model=model)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--format", "pdf"], "no format 'pdf'"),
+        (["--format", "doc"], "no format 'doc'"),
         (["--score", "25"], "at most 1"),
         (["--preset", "slow"], "only default, fast"),
         (["--severity", "rust"], "defects are broken, flashover"),
@@ -194,4 +197,6 @@ def test_inspection_imports_nothing_heavy(tmp_path, model, card):
     script = "import sys; from insulator.inspection import inspect; inspect(*sys.argv[1:3], model=sys.argv[3])"
     script += "; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, card, tmp_path / "out", model], text=True).split()
-    assert not {"torch", "mmengine", "matplotlib", "onnx", "nncf", "scipy"} & set(loaded)
+    assert not {"torch", "mmengine", "matplotlib", "onnx", "nncf", "scipy", "av", "flask", "fpdf", "openpyxl"} & set(
+        loaded
+    )

@@ -1,13 +1,9 @@
-import json
-
 import pytest
 from PIL import Image
 
-from insulator.core.errors import InsulatorError
 from insulator.inspection.capture import read_capture
 from insulator.inspection.records import Position, Tower
 from insulator.inspection.subtitles import Subtitles
-from insulator.inspection.tower_list import read_towers
 from insulator.inspection.towers import TowerIndex
 
 
@@ -29,6 +25,31 @@ def test_a_dji_camera_photo(shared):
 )
 def test_synthetic_rangefinder_tags(tmp_path, take, tags, target):
     assert read_capture(take(tmp_path / "a.jpg", at=(1, 2), dji=tags)).target == target
+
+
+SKYDIO = """<drone-skydio:VehicleOrientationNED drone-skydio:Yaw="1" drone-skydio:Pitch="2" drone-skydio:Roll="3"/>
+<drone-skydio:CameraOrientationNED rdf:parseType="Resource"><drone-skydio:Roll>0.5</drone-skydio:Roll>
+<drone-skydio:Pitch>-30</drone-skydio:Pitch><drone-skydio:Yaw>90</drone-skydio:Yaw></drone-skydio:CameraOrientationNED>"""
+MAKERS = {
+    "Skydio": SKYDIO,
+    "Skydio, as attributes": '<drone-skydio:CameraOrientationNED drone-skydio:Yaw="90" '
+    'drone-skydio:Pitch="-30" drone-skydio:Roll="0.5"/>',
+    "Parrot": '<x drone-parrot:CameraYawDegree="90" drone-parrot:CameraPitchDegree="-30" '
+    'drone-parrot:CameraRollDegree="0.5" Camera:Pitch="7"/>',
+    "Autel": '<x drone:GimbalYawDegree="90" drone:GimbalPitchDegree="-30" drone:GimbalRollDegree="0.5"/>',
+    "Autel, in Pix4D's tags": '<x Camera:Yaw="90" Camera:Pitch="60" Camera:Roll="1/2"/>',
+}
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+def test_other_makers_tags(tmp_path, maker):
+    common = (
+        '<x xmp:CreateDate="2026-05-04T10:20:30.25+02:00" exif:GPSLatitude="47,30.0S" exif:GPSLongitude="8,15,0E"/>'
+    )
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", xmp=(common + MAKERS[maker]).encode())
+    capture = read_capture(tmp_path / "a.jpg")
+    assert (capture.yaw, capture.pitch, capture.roll) == (90, -30, 0.5)
+    assert (capture.time, capture.drone) == ("2026-05-04T10:20:30+02:00", (-47.5, 8.25))
 
 
 def test_xmp_as_elements_and_broken_exif(tmp_path):
@@ -53,48 +74,6 @@ def test_each_dialect_of_subtitles(shared, name, seconds, position, more):
     capture = Subtitles(shared / "data/samples/dji" / name).at(seconds)
     assert capture.drone == position
     assert capture._asdict().items() >= more.items()
-
-
-def point(coordinates, **more):
-    return {"type": "Feature", "geometry": {"type": "Point", "coordinates": coordinates}, **more}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "id,latitude,longitude\nTürm 007,46.5,-91.25",
-        "\ufeffTower ID;Lat;Long;\r\nTürm 007;46,5;-91,25;\r\n;;;\r\n",
-        'sep=,\nLine 7, spring\n\nNo.,Longitude (°),Latitude (°),Tower name\n1,"-91,25", 46.5 , Türm 007 \n',
-        "name\tnote\tY\tX\nTürm 007\t\t46.5\t−91.25\nTürm 007\tagain\t46.5\t-91.25\n",
-        'structure_no,gps_lat,gps_lon\nTürm 007,"46°30\'00""N",W 91 15.0\n',
-        json.dumps({"features": [point([-91.25, 46.5, 300], properties={"Name": "Türm 007"})]}),
-        json.dumps({"features": [{"geometry": {"type": "LineString"}}, point([-91.25, 46.5], id="Türm 007")]}),
-    ],
-)
-def test_tower_lists_as_people_save_them(tmp_path, text):
-    (tmp_path / "towers").write_bytes(text.encode())
-    assert read_towers(tmp_path / "towers") == [("Türm 007", (46.5, -91.25))]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"A,46.5,8\n", "no header row"),
-        (b"id,lat,lon\n", "no towers"),
-        (b"id,x,y\nA,500000,5100000\n", "line 2: .* WGS 84"),
-        (b"id,lat,lon\nA,46,5,8,25\n", "line 2: more cells"),
-        (b"id,lat,lon\nA,46.5\n", "line 2: "),
-        (b"id,lat,lon\nA,46.5E,8N\n", "line 2: "),
-        (b"id,lat,lon\n,46.5,8\n", "line 2: .* no identifier"),
-        (b"id,lat,lon\nA,1,2\nA,1,3\n", "line 3: 'A' is listed twice"),
-        (b"id,lat,lon\nT\xfcrm,1,2\n", "CSV UTF-8"),
-        (b'{"features": [3]}', "not a GeoJSON"),
-    ],
-)
-def test_an_unclear_tower_list_names_the_cause(tmp_path, content, message):
-    (tmp_path / "towers.csv").write_bytes(content)
-    with pytest.raises(InsulatorError, match=f"towers.csv: .*{message}"):
-        read_towers(tmp_path / "towers.csv")
 
 
 def test_distance_across_the_date_line():

@@ -70,19 +70,35 @@ def test_only_what_changed_is_examined_again(tmp_path, model, card, take, examin
     assert examined == ["101MEDIA/D.JPG"]
     assert (len(flight.shots), flight.towers[0].tower.id) == (4, "D")
     assert all(flight.path_of(shot).exists() for shot in flight.shots)
-    assert len(list(out.rglob("*.jpg"))) == 4 + 2  # a preview of each photo, and the crops of the large one
+    assert len(list(out.rglob("*.jpg"))) == 4
 
 
-def test_asking_for_the_page_later_makes_its_pictures(tmp_path, model, card):
+def test_asking_for_the_page_later_makes_its_pictures(tmp_path, model, card, examined):
     inspect(card, tmp_path / "out", model=model, formats=["json"])
     inspect(card, tmp_path / "out", model=model)
-    assert len(list(tmp_path.glob("out/**/*.jpg"))) == 6 + 2
+    assert len(list(tmp_path.glob("out/**/*.jpg"))) == len(examined) == 7
 
 
-def test_a_busy_or_newer_journal_is_refused(tmp_path, model, card):
+def test_a_rerun_that_is_interrupted_leaves_the_reports_as_they_were(flight, model, card, monkeypatch):
+    before = contents(flight.folder) | {"page": (flight.folder / "report.html").read_bytes()}
+    monkeypatch.setattr(Journal, "add", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        inspect(card, flight.folder, model=model, preset="fast", formats=["kml"])
+    assert contents(flight.folder) | {"page": (flight.folder / "report.html").read_bytes()} == before
+
+
+def test_adding_a_card_examines_only_that(tmp_path, model, card, examined):
+    inspect(card / "100MEDIA", tmp_path / "out", model=model)
+    examined.clear()
+    flight = inspect([card / "100MEDIA", card / "101MEDIA"], tmp_path / "out", model=model)
+    assert (len(flight.shots), {name[:8] for name in examined}) == (7, {"101MEDIA"})
+
+
+def test_a_busy_or_newer_journal_is_refused(tmp_path, model, card, monkeypatch):
+    monkeypatch.setattr("insulator.inspection.api._PATIENCE", 0.1)
     with open_journal(tmp_path), pytest.raises(InsulatorError, match="another inspection"):
         inspect(card, tmp_path, model=model)
     with closing(sqlite3.connect(tmp_path / "inspection.sqlite")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     with pytest.raises(InsulatorError, match="newer version"):
         inspect(card, tmp_path, model=model)

@@ -69,7 +69,7 @@ def test_a_shipped_preset_goes_by_name(model, monkeypatch):
 
 @pytest.mark.parametrize(
     ("metadata", "message"),
-    [({}, "did not write it"), ({"insulator": json.dumps({"version": 2})}, "newer"), (None, "cannot load it")],
+    [({}, "did not write it"), ({"insulator": json.dumps({"version": 99})}, "needs a newer"), (None, "cannot load it")],
 )
 def test_a_foreign_newer_or_broken_file_is_refused(tmp_path, model, metadata, message):
     graph = onnx.load(model)
@@ -77,3 +77,13 @@ def test_a_foreign_newer_or_broken_file_is_refused(tmp_path, model, metadata, me
     (tmp_path / "other.onnx").write_bytes(graph.SerializeToString()[: 100 if metadata is None else None])
     with pytest.raises(InsulatorError, match=message):
         load_exported(tmp_path / "other.onnx")
+
+
+@pytest.mark.parametrize("present", ["openvino", "onnxruntime", None])
+def test_whichever_runtime_is_installed_is_used(model, monkeypatch, present):
+    monkeypatch.setattr(runtimes, "find_spec", lambda name: name == present)
+    if present:
+        assert load_exported(model).runtime == present
+    else:
+        with pytest.raises(InsulatorError, match="pip install openvino` or `pip install onnxruntime"):
+            load_exported(model)

@@ -1,7 +1,9 @@
 """All videos here are synthetic."""
 
 import json
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -42,7 +44,7 @@ def test_each_defect_is_one_finding_with_the_position_of_its_frame(tmp_path, mod
     assert [finding.sightings for finding in flight.findings] == [3, 3]
     for finding in flight.findings:
         assert finding.shot.capture.drone == (47 + int(finding.shot.seconds) / 1000, 8)
-    assert len(list(flight.folder.rglob("*.jpg"))) == 2
+    assert len(list(flight.folder.rglob("*.jpg"))) == 8
     assert not flight.not_inspected
 
 
@@ -87,7 +89,7 @@ def test_a_cut_off_video_keeps_its_frames_and_is_listed(tmp_path, model, film):
 
 
 def tracks(path, boxes_at):
-    tracker, found = Tracker("insulator"), []
+    tracker, found = Tracker(["broken"]), []
     for frame in sample_frames(path, 0.5):
         boxes = tuple(Box("broken", 0.9, corners) for corners in boxes_at(frame.index))
         shot = tracker.follow(Shot("a", frame.index, frame.seconds, 320, 240, boxes=boxes), frame.motion)
@@ -110,3 +112,76 @@ def test_neighbours_on_a_near_string_keep_apart_through_a_miss(tmp_path, film):
 def test_a_cut_to_another_scene_starts_a_new_finding(tmp_path, film):
     path = film(tmp_path / "a.mp4", [texture(index // 15, 320) for index in range(30)])
     assert tracks(path, lambda index: [(100, 100, 200, 200)]) == [[0], [0], [1]]
+
+
+def encode(path, times, codec="mpeg4", *, sound=0, rotation=0):
+    """A frame at each of `times`, and so many seconds of silence."""
+    with av.open(path, "w") as media:
+        video = media.add_stream(codec, rate=25, width=320, height=240, time_base=Fraction(1, 25))
+        if rotation:
+            video.set_display_rotation(rotation)
+        audio = sound and media.add_stream("pcm_s16le", rate=8000, layout="mono")
+        pixels = np.ascontiguousarray(fly_past()[0])
+        for seconds in times:
+            frame = av.VideoFrame.from_ndarray(pixels)
+            frame.pts, frame.time_base = round(seconds * 25), Fraction(1, 25)
+            media.mux(video.encode(frame))
+        media.mux(video.encode())
+        if audio:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.int16), "s16", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            media.mux(audio.encode(silence))
+    return path
+
+
+STEADY, UNEVEN = np.arange(50) / 25, [*np.arange(25) / 25, 1, 1.52]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "options"),
+    [
+        ("uneven.mp4", UNEVEN, {}),
+        ("uneven.webm", UNEVEN, {"codec": "libvpx"}),
+        ("longer sound.mkv", STEADY, {"sound": 6}),
+        ("stream.ts", STEADY + 9, {"codec": "mpeg2video"}),
+        ("old.mpg", STEADY, {"codec": "mpeg2video"}),
+        ("turned.mp4", STEADY, {"rotation": 90}),
+    ],
+)
+def test_a_video_is_sampled_by_its_own_clock(tmp_path, model, name, times, options):
+    flight = inspect(encode(tmp_path / name, times, **options), tmp_path / "out", model=model, formats=[])
+    assert not flight.skipped
+    assert [shot.seconds for shot in flight.shots] == pytest.approx([0, 0.5, 1, 1.5], abs=0.03)
+    assert (flight.shots[0].width, len(flight.findings)) == (240 if "rotation" in options else 320, 1)
+    review(flight.folder)  # it goes back to the video for the pictures
+    assert len(list(flight.folder.glob("report_files/*/*"))) == 4
+
+
+def test_a_verdict_keeps_its_frame_at_another_interval(tmp_path, model, video):
+    first, _ = inspect(video, tmp_path / "out", model=model, frame_interval=0.35, score=0.3).findings
+    (tmp_path / "v.json").write_text(json.dumps({"version": 1, "verdicts": {first.id: "confirmed"}}))
+    review(tmp_path / "out", tmp_path / "v.json")
+    again = inspect(video, tmp_path / "out", model=model, frame_interval=0.9)
+    assert [(each.shot.frame, each.verdict) for each in again.findings][:1] == [(first.shot.frame, "confirmed")]
+    assert len(again.findings) == 2
+
+
+AUTEL = "1\n00:00:00,000 --> 00:00:09,000\nHOME(E: 8.5, S: 47.5) 2026-05-04 10:20:30\nGPS(E: 8.25, S: 47.25, 310.00m)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "position"), [(AUTEL, (-47.25, 8.25)), (AUTEL.replace("GPS", "WHERE"), None), ("\0nonsense", None)]
+)
+def test_subtitles_are_read_or_named(tmp_path, model, video, text, position):
+    video.with_suffix(".SRT").write_text(text)
+    flight = inspect(video, tmp_path / "out", model=model, formats=[])
+    assert flight.shots[3].capture.drone == position
+    assert ("DJI_0001.MP4, the video's subtitles give no position" in flight.summary()) == (position is None)
+
+
+def test_real_cuts_and_embedded_subtitles(tmp_path, model, shared):
+    flights = shared / "cases/flights"
+    flight = inspect(flights / "videos", tmp_path, model=model, towers=flights / "towers.csv", formats=[])
+    assert not flight.skipped
+    assert {shot.file for shot in flight.shots if flight.tower_of(shot)} == {"embedded.mp4"}
+    assert [shot.seconds for shot in flight.shots if shot.file == "vfr.mp4"] == [n / 2 for n in range(24)]

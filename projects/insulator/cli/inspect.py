@@ -3,12 +3,13 @@
 import argparse
 import ctypes
 import platform
+import shlex
 import sys
 from pathlib import Path
 
 from insulator.inference.exported import SHIPPED
 from insulator.inference.runtimes import RUNTIMES
-from insulator.inspection.api import FRAME_INTERVAL, SEVERITY, TOWER_DISTANCE, inspect
+from insulator.inspection.api import FRAME_INTERVAL, TOWER_DISTANCE, inspect
 from insulator.inspection.reports import DEFAULT_FORMATS, FORMATS
 
 SOME_SKIPPED = 3  # the exit status when the reports are complete but some files could not be read
@@ -20,7 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="photos, videos, or folders to search for them")
     add("--out", type=Path, default=Path("report"), metavar="DIR", help="for the reports (default: report)")
-    add("--towers", type=Path, metavar="FILE", help="CSV or GeoJSON with each tower's id, latitude and longitude")
+    add("--towers", type=Path, metavar="FILE", help="a tower list: CSV, XLSX, GeoJSON, KML, GPX, SHP or GPKG")
+    add("--tower-id", type=_names, default=(), metavar="A,B", help="the list's column or columns that name a tower")
+    add("--tower-crs", metavar="CRS", help="the coordinate system of a list that states none, such as EPSG:25832")
+    add("--previous", type=Path, metavar="DIR", help="an earlier flight's report, to compare each tower with")
     add(
         "--tower-distance",
         type=float,
@@ -31,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", default=SHIPPED, metavar="FILE", help="from `insulator export` (default: the shipped model)")
     add("--preset", default="default", help="one that the model carries; the shipped one has default and fast")
     add("--score", type=float, metavar="T", help="one threshold in place of the model's own for each class")
-    add("--severity", type=_names, metavar="A,B", help=f"defect classes, worst first (default: {','.join(SEVERITY)})")
+    add("--severity", type=_names, metavar="A,B", help="defect classes, worst first (default: the model's order)")
     add(
         "--format",
         type=_names,
@@ -68,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         raise
     print(flight.summary())
-    print(f"Open {args.out / 'report.html'}" if "html" in options["formats"] else f"The reports are in {args.out}")
+    print(f"The reports are in {args.out}. To go through the photos: insulator review {shlex.quote(str(args.out))}")
     return SOME_SKIPPED if flight.skipped else 0
 
 

@@ -1,22 +1,46 @@
 """`insulator review`."""
 
 import argparse
+import getpass
+import threading
+import webbrowser
 from pathlib import Path
 
-from insulator.inspection.api import review
-from insulator.inspection.reviewed import reviewed_shots
+from insulator.core.errors import InsulatorError
+from insulator.inspection.api import folder_of, review
+from insulator.inspection.reviewing.dataset import reviewed_shots
 from insulator.inspection.sources import REVIEWED
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("report", type=Path, help="the folder that `insulator inspect` wrote")
-    parser.add_argument("verdicts", type=Path, nargs="+", help="files saved from the page; later ones overrule")
-    parser.add_argument("--no-dataset", action="store_true", help="do not copy the reviewed photos into a dataset")
+    add = parser.add_argument
+    add("report", type=Path, help="the folder that `insulator inspect` wrote")
+    add("verdicts", type=Path, nargs="*", metavar="FILE", help="saved verdicts or other reports' folders, to merge")
+    add("--author", metavar="NAME", help="whom the page's edits are signed by (default: your login name)")
+    add("--port", type=int, metavar="N", help="on 127.0.0.1 (default: a free one)")
+    add("--no-browser", action="store_true", help="only print the page's address")
+    add("--no-page", action="store_true", help="only write the reports again")
+    add("--no-dataset", action="store_true", help="do not copy the reviewed photos into a dataset")
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.port is not None and not 0 <= args.port < 65536:
+        raise InsulatorError(f"--port {args.port}: give a number up to 65535")
+    if not (args.verdicts or args.no_page):
+        from insulator.inspection.reviewing.server import ReviewServer
+
+        server = ReviewServer(folder_of(args.report), args.author or getpass.getuser(), args.port)
+        print(
+            f"The review is at {server.url}\nEach edit is saved as you make it. Press Ctrl-C here when you are done.",
+            flush=True,
+        )
+        if not args.no_browser:
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()  # some browsers block
+        server.run()
+        print("\nWriting the reports")
     flight = review(args.report, args.verdicts, dataset=not args.no_dataset)
     print(flight.summary())
+    print(f"Work order: {flight.folder / 'work_order.pdf'} and .xlsx")
     if args.no_dataset:
         return
     if shots := reviewed_shots(flight):

@@ -31,7 +31,7 @@ def decode_jpeg(content: bytes, least_size: tuple[int, int], colorspace: str = "
 
     with suppress(ValueError):
         return decode(content)
-    content = _mended(content)
+    content = mended(content)
     try:
         return decode(content)
     except ValueError as error:
@@ -44,7 +44,7 @@ def decode_jpeg(content: bytes, least_size: tuple[int, int], colorspace: str = "
         raise
 
 
-def _mended(content: bytes) -> bytes:
+def mended(content: bytes) -> bytes:
     """With no padding between the header's segments, with their usual values, and with one end marker."""
     segments, end, baseline = [content[:2]], 2, False
     while marker := _MARKER.search(content, end):

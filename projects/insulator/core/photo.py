@@ -1,5 +1,6 @@
 """Reading a photo: upright, RGB, and no larger than it is needed."""
 
+import io
 import struct
 import warnings
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from insulator.core.errors import InsulatorError
-from insulator.core.jpeg import DamagedJpegError, decode_jpeg
+from insulator.core.jpeg import DamagedJpegError, decode_jpeg, mended
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif"})
 MAX_PIXELS = 120_000_000
@@ -24,6 +25,7 @@ _LEAST_SIDE = 1000
 _UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit here
+warnings.filterwarnings("ignore", "Corrupt EXIF")  # what cannot be read of it counts as missing
 
 
 class UnreadablePhotoError(InsulatorError):
@@ -119,18 +121,21 @@ class Photo:
     def _decode(self, reduction: int) -> np.ndarray:
         assert isinstance(self._source, Path)
         with opened(self._source) as image:
-            if image.format in ("JPEG", "MPO"):
-                size = -(-image.width // reduction), -(-image.height // reduction)
-                try:
-                    if self._plain_jpeg:
-                        return _upright(decode_jpeg(self._source.read_bytes(), size), self._orientation)
-                    decode_jpeg(self._source.read_bytes(), (1, 1), "CMYK")  # Pillow would fill damage with grey
-                except DamagedJpegError:
-                    raise
-                except ValueError:
-                    pass  # a rare kind, which Pillow may know
-            image.draft("RGB", (image.width // reduction, image.height // reduction))
-            return _upright(_rgb(image), self._orientation)
+            if image.format not in ("JPEG", "MPO"):
+                return _upright(_rgb(image), self._orientation)
+            content, size = self._source.read_bytes(), (-(-image.width // reduction), -(-image.height // reduction))
+            try:
+                if self._plain_jpeg:
+                    return _upright(decode_jpeg(content, size), self._orientation)
+                decode_jpeg(content, (1, 1), "CMYK")  # Pillow would fill damage with grey and say nothing
+                content = mended(content)
+            except DamagedJpegError:
+                raise
+            except ValueError:
+                pass  # a rare kind, which Pillow may know
+            other = Image.open(io.BytesIO(content))
+            other.draft("RGB", (image.width // reduction, image.height // reduction))
+            return _upright(_rgb(other), self._orientation)
 
 
 def _reduction(at_most: float) -> int:

@@ -1,6 +1,6 @@
 """From a card of drone photos to a list of towers to visit. Imports neither torch nor OpenMMLab."""
 
-from insulator.inspection.api import inspect, load_model, review
+from insulator.inspection.api import inspect, load_flight, load_model, review
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Box, Capture, Finding, Position, Shot, Tower, TowerResult, Verdict
 
@@ -15,6 +15,7 @@ __all__ = [
     "TowerResult",
     "Verdict",
     "inspect",
+    "load_flight",
     "load_model",
     "review",
 ]

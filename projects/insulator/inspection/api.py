@@ -1,28 +1,35 @@
-"""What an engineer does: inspect a flight, and apply verdicts to it."""
+"""What an engineer does: inspect a flight, and merge reviews into its reports."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
 from insulator.inference.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
+from insulator.inference.roles import Roles
 from insulator.inference.runtimes import cores
-from insulator.inference.spec import ModelSpec
+from insulator.inspection import earlier
 from insulator.inspection.examine import Examiner
 from insulator.inspection.flight import Flight, Settings
-from insulator.inspection.journal import JOURNAL, Journal, open_journal
+from insulator.inspection.journal import Journal, open_journal
+from insulator.inspection.originals import is_original
 from insulator.inspection.outputs import Outputs
+from insulator.inspection.records import Shot, count
 from insulator.inspection.reports import DEFAULT_FORMATS, write_reports, writers_for
-from insulator.inspection.reviewed import reviewed_shots, write_dataset
+from insulator.inspection.reviewing.dataset import reviewed_shots, write_dataset
+from insulator.inspection.reviewing.edits import Edit, Saved, read_edits
+from insulator.inspection.reviewing.log import Log
+from insulator.inspection.reviewing.resolve import keys_of
 from insulator.inspection.scan import Scanner
-from insulator.inspection.sources import REVIEWED, find_sources
+from insulator.inspection.sources import JOURNAL, REVIEWED, Source, find_sources
 from insulator.inspection.tower_list import read_towers
-from insulator.inspection.verdicts import read_verdicts
 
 TOWER_DISTANCE = 50.0
 FRAME_INTERVAL = 0.5
-SEVERITY = ("broken", "flashover")
 _MOST_WORKERS = 4  # each may hold a whole decoded photo
+_PATIENCE = 30.0  # seconds to wait for a review's server to finish writing the reports
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -44,7 +51,10 @@ def inspect(
     preset: str = "default",
     score: float | None = None,
     towers: str | Path | None = None,
+    tower_id: Sequence[str] = (),
+    tower_crs: str | None = None,
     tower_distance: float = TOWER_DISTANCE,
+    previous: str | Path | None = None,
     severity: Sequence[str] | None = None,
     frame_interval: float = FRAME_INTERVAL,
     formats: Sequence[str] = DEFAULT_FORMATS,
@@ -61,82 +71,152 @@ def inspect(
             raise InsulatorError(f"{name} must be above 0, not {value}")
     if score is not None and not 0 < score <= 1:
         raise InsulatorError(f"score must be above 0 and at most 1, not {score}")
-    reports = writers_for(formats)
-    tower_list = read_towers(Path(towers)) if towers else []
-    sources = find_sources(_paths(paths))
+    if (tower_id or tower_crs) and not towers:
+        raise InsulatorError("--tower-id and --tower-crs describe a tower list, and there is no --towers")
     if isinstance(model, ExportedDetector) and (preset, runtime, workers) != ("default", "auto", None):
         raise InsulatorError("a loaded model has its preset, runtime and workers: give those to `load_model`")
+    writers_for(formats)
+    out, notes = Path(out), list[str]()
+    id_columns = [tower_id] if isinstance(tower_id, str) else tower_id
+    tower_list = read_towers(Path(towers), id_columns, tower_crs, notes.append) if towers else []
+    defective = _defective_towers(previous, out) if previous else None
+    sources = find_sources(_paths(paths))
     detector = model if isinstance(model, ExportedDetector) else load_model(model, preset, runtime, workers)
-    spec, out = detector.spec, Path(out)
+    spec = detector.spec
+    grades = _grades(severity, spec.roles)
     settings = Settings(
         model=detector.path.name,
         preset=detector.preset,
         runtime=detector.runtime,
         thresholds=dict.fromkeys(spec.classes, score) if score else thresholds_of(spec),
         string_class=spec.string_class,
-        severity=_severity(severity, spec),
+        severity=list(grades),
         formats=list(formats),
         towers=[(tower.id, *tower.position) for tower in tower_list],
         tower_distance=tower_distance,
         frame_interval=frame_interval,
+        grades=grades,
+        neither=[name for name in spec.roles.neither if name not in grades],
+        previous=defective,
+        notes=notes,
     )
     out.mkdir(parents=True, exist_ok=True)
-    with open_journal(out) as journal:
-        if journal.holds_another_flight(sources):
-            raise InsulatorError(f"{out} holds the report of another flight; choose another --out, or delete it")
+    with open_journal(out, _PATIENCE) as journal:
+        earlier.migrate(journal)
+        if _holds_another_flight(journal, sources):
+            raise InsulatorError(f"{out} holds the report of another flight; choose another --out")
         outputs = Outputs(journal)
-        outputs.check(reports)
-        journal.remember("settings", {})  # until the scan is complete there is nothing to review
-        outputs.remove_all_but([REVIEWED])
+        outputs.check(writers_for(formats))
+        earlier.remember_findings(journal, journal.shots())
+        journal.remember("settings", {})  # until the scan is complete, the reports stay as they are
         examiner = Examiner(detector, settings.thresholds, out if "html" in formats else None)
         scanner = Scanner(examiner, journal, frame_interval=frame_interval, workers=detector.callers)
         scanner.scan(sources, detector.digest(), progress)
         del detector, examiner, scanner, sources  # the reports can use their memory
         journal.remember("settings", asdict(settings))
-        return _report(journal, outputs)
+        earlier.place_verdicts(journal)
+        return write_reports(journal)
 
 
-def review(report: str | Path, verdicts: Paths, *, dataset: bool = True) -> Flight:
-    """Apply saved verdicts to the reports in the folder `report`, and write the reviewed photos to `report/reviewed`.
+def review(report: str | Path, verdicts: Paths = (), *, dataset: bool = True) -> Flight:
+    """Merge files of verdicts, or other reports' reviews, into the folder `report`, and write its reports again.
 
-    Verdicts add to those applied before, and a later file overrules an earlier one.
+    With `dataset`, the reviewed photos are copied to `report/reviewed`.
     """
-    folder = Path(report).parent if Path(report).is_file() else Path(report)
-    if not (folder / JOURNAL).is_file():
-        raise InsulatorError(f"{report}: not a folder that `insulator inspect` wrote")
-    with open_journal(folder) as journal:
-        if not journal.recall("settings"):
-            raise InsulatorError(f"{report}: the inspection is unfinished; run `insulator inspect` again to resume it")
-        known, merged = {finding.id for finding in Flight(journal).findings}, journal.recall("verdicts")
-        for path in _paths(verdicts):
-            given = read_verdicts(path)
-            if given and known.isdisjoint(given):
-                raise InsulatorError(f"{path}: these verdicts are for another flight or model than {report}")
-            merged |= given
-        outputs = Outputs(journal)
-        outputs.check([*writers_for(journal.recall("settings")["formats"]), *([REVIEWED] if dataset else [])])
-        journal.remember("verdicts", merged)
-        flight = _report(journal, outputs)
-        if dataset and ((shots := reviewed_shots(flight)) or (folder / REVIEWED).exists()):
-            with outputs.writing(REVIEWED) as path:
-                write_dataset(flight, shots, path)
+    with finished(report) as journal:
+        if files := _paths(verdicts):
+            _merge(journal, files)
+        flight = write_reports(journal, reviewing=True)
+        place = flight.folder / REVIEWED
+        if dataset and ((shots := reviewed_shots(flight)) or place.exists()):
+            outputs = Outputs(journal)
+            outputs.check([REVIEWED])
+            with outputs.writing(REVIEWED) as draft:
+                write_dataset(flight, shots, draft, place)
         return flight
 
 
-def _report(journal: Journal, outputs: Outputs) -> Flight:
-    flight = Flight(journal)
-    write_reports(flight, outputs)
-    return flight
+def load_flight(report: str | Path) -> Flight:
+    """The flight whose reports are in a folder, with its review so far."""
+    with finished(report) as journal:
+        return Flight(journal)
+
+
+def folder_of(report: str | Path) -> Path:
+    folder = Path(report).parent if Path(report).is_file() else Path(report)
+    if not (folder / JOURNAL).is_file():
+        raise InsulatorError(f"{report}: not a folder that `insulator inspect` wrote")
+    return folder
+
+
+@contextmanager
+def finished(report: str | Path, wait: float = _PATIENCE) -> Iterator[Journal]:
+    with open_journal(folder_of(report), wait) as journal:
+        if not journal.recall("settings"):
+            raise InsulatorError(f"{report}: the inspection is unfinished; run `insulator inspect` again to resume it")
+        earlier.migrate(journal)
+        yield journal
+
+
+def _merge(journal: Journal, files: Sequence[Path]) -> None:
+    """Nothing is added unless every file is for this flight."""
+    log, shots = Log(journal.folder), journal.shots()
+    logged, _ = log.read()
+    known = {edit.photo for edit in logged}.union(*map(keys_of, shots))
+    new: list[Edit] = []
+    for path in files:
+        is_other_report = path.is_dir() and path.resolve() != journal.folder.resolve()
+        edits, verdicts = Saved(load_flight(path).edits, {}) if is_other_report else read_edits(path)
+        if verdicts:
+            earlier.remember_findings(journal, shots)
+            if unknown := verdicts.keys() - journal.recall("places").keys():
+                if len(unknown) == len(verdicts):
+                    raise InsulatorError(
+                        f"{path}: these verdicts are for another flight or model than {journal.folder}"
+                    )
+                journal.remember("verdicts", journal.recall("verdicts") | {each: verdicts[each] for each in unknown})
+            edits = list(earlier.edits_of(verdicts, journal, path.name, [*logged, *new]))
+        elif edits and known.isdisjoint(edit.photo for edit in edits):
+            raise InsulatorError(
+                f"{path}: these {count(len(edits), 'edit')} are for another flight than {journal.folder}"
+            )
+        new += edits
+    log.add(new)
+
+
+def _holds_another_flight(journal: Journal, sources: Mapping[str, Source]) -> bool:
+    """Whether the journal has examined files, and none of them is among `sources`."""
+    known: dict[int, list[Shot]] = {}
+    for shot in {shot.file: shot for shot in journal.shots() if not shot.problem}.values():
+        known.setdefault(shot.file_size, []).append(shot)
+    paths = (source.path for source in sources.values() if os.path.isfile(source.path))  # noqa: PTH113
+    return bool(known) and not any(
+        is_original(path, shot) for path in paths for shot in known.get(path.stat().st_size, ())
+    )
+
+
+def _defective_towers(previous: str | Path, out: Path) -> list[tuple[str, float, float]]:
+    if folder_of(previous).resolve() == out.resolve():
+        raise InsulatorError("--previous is the same folder as --out; give the new flight a folder of its own")
+    flight = load_flight(previous)
+    if not flight.towers:
+        raise InsulatorError(f"{previous}: its photos have no positions, so there are no towers to compare")
+    # A tower that the previous flight could not recheck is still taken to be defective.
+    return [
+        (each.tower.id, *each.tower.position)
+        for each in flight.towers
+        if each.findings or each.change == "not rechecked"
+    ]
 
 
 def _paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
 
-def _severity(given: Sequence[str] | None, spec: ModelSpec) -> list[str]:
-    defects = [name for name in spec.classes if name != spec.string_class]
-    if given is None:  # an order that leaves out some of a model's classes would bury them
-        return [name for name in SEVERITY if name in defects] if set(defects) <= set(SEVERITY) else []
-    if unknown := [name for name in given if name not in defects]:
-        raise InsulatorError(f"severity names {unknown[0]!r}, but the model's defects are {', '.join(defects)}")
-    return list(given)
+def _grades(severity: Sequence[str] | None, roles: Roles) -> dict[str, int]:
+    """By defect class, the worst first. Naming a class makes it a defect."""
+    if severity is None:
+        return roles.defects
+    if unknown := [name for name in severity if name not in (*roles.defects, *roles.neither)]:
+        raise InsulatorError(f"severity names {unknown[0]!r}, but the model's defects are {', '.join(roles.defects)}")
+    return {name: len(severity) - place for place, name in enumerate(severity)}

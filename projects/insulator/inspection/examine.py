@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from insulator.core.photo import Photo, UnreadablePhotoError
@@ -11,10 +12,14 @@ from insulator.inference.boxes import UNEXAMINED
 from insulator.inference.detector import Detector
 from insulator.inspection.budget import Budget
 from insulator.inspection.capture import read_capture
+from insulator.inspection.originals import digest_of
 from insulator.inspection.pictures import write_pictures
-from insulator.inspection.records import Box, Capture, Corners, Shot
-from insulator.inspection.sources import UNSUPPORTED_SUFFIXES
+from insulator.inspection.records import Box, Capture, Shot
+from insulator.inspection.reviewing.edits import Corners
+from insulator.inspection.sources import THERMAL, Source
 from insulator.inspection.video import Frame
+
+NOT_A_FILE = "cannot be opened: no permission, a broken link, or not a regular file"
 
 _DECODED_BYTES = 300_000_000  # two JPEGs of 24 megapixels, or four of 12
 
@@ -26,21 +31,29 @@ class Examiner:
     pictures: Path | None  # the report's folder, if it is to have a page
     memory: Budget = field(default_factory=lambda: Budget(_DECODED_BYTES))
 
-    def photo(self, name: str, path: Path) -> Shot:
-        if path.suffix.lower() in UNSUPPORTED_SUFFIXES:
-            return Shot(name, problem=f"{path.suffix[1:].upper()} files are not supported: convert it to JPEG")
-        if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises without permission)
-            return Shot(name, problem="cannot be opened: no permission, a broken link, or not a regular file")
-        shot = Shot(name, capture=read_capture(path))
+    def photo(self, name: str, source: Source) -> Shot:
+        if source.kind == "aside":
+            return Shot(name, problem=source.cause, aside=True)
+        if not os.path.isfile(source.path):  # noqa: PTH113  (Path.is_file raises without permission)
+            return Shot(name, problem=NOT_A_FILE)
+        shot = Shot(name, capture=read_capture(source.path))
+        if shot.capture.thermal or (shot.capture.thermal is None and source.has_thermal_name):
+            return replace(shot, problem=THERMAL, aside=True)
+        if source.cause:
+            return replace(shot, problem=source.cause)
         try:
-            photo = Photo(path)
+            photo = Photo(source.path)
             with self.memory.share(photo.peak_bytes):
-                return self._look(shot, photo)
+                return self._look(replace(shot, digest=digest_of(source.path, is_video=False)), photo)
         except UnreadablePhotoError as error:
             return replace(shot, problem=error.cause)
+        except (MemoryError, cv2.error) as error:
+            if getattr(error, "code", cv2.Error.StsNoMem) != cv2.Error.StsNoMem:
+                raise
+            return replace(shot, problem="too large for the memory that is free")
 
-    def frame(self, name: str, frame: Frame, capture: Capture) -> Shot:
-        return self._look(Shot(name, frame.index, frame.seconds, capture=capture), Photo(frame.pixels))
+    def frame(self, name: str, frame: Frame, capture: Capture, digest: str) -> Shot:
+        return self._look(Shot(name, frame.index, frame.seconds, capture=capture, digest=digest), Photo(frame.pixels))
 
     def _look(self, shot: Shot, photo: Photo) -> Shot:
         classes, least = list(self.thresholds), np.array(list(self.thresholds.values()), np.float32)
@@ -55,7 +68,7 @@ class Examiner:
         )
         shot = replace(shot, width=photo.width, height=photo.height, boxes=boxes)
         if self.pictures:
-            write_pictures(self.pictures, shot, photo, self.detector.spec.string_class)
+            write_pictures(self.pictures, shot, photo, self.detector.spec.string_class, photo.decoded_scale)
         return shot
 
 

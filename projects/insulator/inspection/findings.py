@@ -1,46 +1,58 @@
 """From the boxes of each shot to a list of defects, the worst first."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 
 from insulator.inference.boxes import area, intersection
-from insulator.inspection.records import Box, Finding, Shot, Tower, Verdict, short_hash
+from insulator.inspection.records import Box, Finding, Shot, Tower, short_hash
+from insulator.inspection.reviewing.edits import PRIORITIES
 
 _ON_STRING = 0.5  # the share of a defect's box that must lie inside its string's
+
+
+def finding_id(shot: Shot, box: Box) -> str:
+    return short_hash(shot.name, shot.capture.time, box.origin.label, box.origin.box)
 
 
 def collect_findings(
     shots: Sequence[Shot],
     tower_of: Mapping[str, Tower],
-    verdicts: Mapping[str, Verdict],
     *,
     string_class: str,
-    severity: Sequence[str],
+    is_defect: Callable[[str], bool],
+    grades: Mapping[str, int],
 ) -> list[Finding]:
-    """Worse means: an earlier class in `severity`, then confirmed, then a higher score. The rejected come last."""
-    best: dict[tuple[str, int], tuple[Shot, Box]] = {}
-    sightings: Counter[tuple[str, int]] = Counter()
+    """Worse means: a higher priority, a higher grade of class, confirmed, a higher score. The rejected come last."""
+    best: dict[Hashable, tuple[tuple[bool, float], Shot, Box]] = {}
+    sightings: Counter[Hashable] = Counter()
     for shot in shots:
         for index, box in enumerate(shot.boxes):
-            if box.label != string_class:
-                defect = (shot.file, index if box.track is None else box.track)
+            deleted = box.review and not box.review.found and box.verdict == "rejected"
+            if is_defect(box.label) and not deleted:
+                defect = box.group or (shot.name, index)
                 sightings[defect] += 1
-                if defect not in best or box.score > best[defect][1].score:
-                    best[defect] = shot, box
-    findings = []
-    for defect, (shot, box) in best.items():
-        # It depends on nothing else, so verdicts survive a new threshold or tower list.
-        identifier = short_hash(shot.name, shot.capture.time, box.label, box.corners)
-        string, tower = _string_of(shot, box, string_class), tower_of.get(shot.name)
-        findings.append(Finding(identifier, shot, box, string, sightings[defect], tower, verdicts.get(identifier)))
-    grade = {label: place for place, label in enumerate(severity)}
+                merit = bool(box.review and any(edit.photo == shot.key for edit in box.review.edits)), box.score
+                if defect not in best or merit > best[defect][0]:
+                    best[defect] = merit, shot, box
+    findings = [
+        Finding(
+            finding_id(shot, box),
+            shot,
+            box,
+            _string_of(shot, box, string_class),
+            sightings[defect],
+            tower_of.get(shot.name),
+        )
+        for defect, (_, shot, box) in best.items()
+    ]
     return sorted(
         findings,
         key=lambda each: (
             each.verdict == "rejected",
-            grade.get(each.box.label, len(grade)),
+            PRIORITIES.index(each.priority),
+            -grades.get(each.box.label, 0),
             each.verdict != "confirmed",
             -each.box.score,
         ),
@@ -49,7 +61,7 @@ def collect_findings(
 
 def _string_of(shot: Shot, defect: Box, string_class: str) -> int | None:
     """The most confident of the strings that cover the defect best."""
-    strings = [index for index, box in enumerate(shot.boxes) if box.label == string_class]
+    strings = [index for index, box in enumerate(shot.boxes) if box.label == string_class and box.verdict != "rejected"]
     if not strings:
         return None
     corners = np.array([defect.corners])

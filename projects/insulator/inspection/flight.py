@@ -1,14 +1,19 @@
-"""The outcome of an inspection, put together from its journal."""
+"""The outcome of an inspection, put together from its journal and its log of edits."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from insulator.inspection import summary
 from insulator.inspection.findings import collect_findings
 from insulator.inspection.journal import Journal
 from insulator.inspection.records import Coverage, Finding, Position, Shot, Tower, TowerResult
-from insulator.inspection.towers import TowerIndex, rank_towers
+from insulator.inspection.repeats import link_repeats
+from insulator.inspection.reviewing.log import Log
+from insulator.inspection.reviewing.resolve import apply_edits
+from insulator.inspection.towers import Placing, TowerIndex, defective_before, find_sites, rank_towers
+
+_Towers = list[tuple[str, float, float]]
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,23 @@ class Settings:
     runtime: str
     thresholds: dict[str, float]  # for each of the model's classes, in their order
     string_class: str
-    severity: list[str]
+    severity: list[str]  # defect classes, the worst first
     formats: list[str]
-    towers: list[tuple[str, float, float]]
+    towers: _Towers
     tower_distance: float
     frame_interval: float
+    grades: dict[str, int] | None = None  # the same as numbers, where some classes are equal
+    neither: list[str] = field(default_factory=list)  # the classes that are no string and no defect
+    previous: _Towers | None = None  # the towers that had defects in an earlier flight
+    notes: list[str] = field(default_factory=list)
+
+    def is_defect(self, label: str) -> bool:
+        """So is a class that only a reviewer, or an earlier model, has named."""
+        return label != self.string_class and label not in self.neither
+
+    @property
+    def grade_of(self) -> dict[str, int]:
+        return self.grades or {label: len(self.severity) - place for place, label in enumerate(self.severity)}
 
 
 class Flight:
@@ -32,59 +49,74 @@ class Flight:
     settings: Settings
     shots: list[Shot]  # the photos and video frames that were examined
     skipped: list[Shot]  # the files that could not be read, each with its `problem`
+    set_aside: list[Shot]  # those that were left out on purpose, such as thermal photos
     findings: list[Finding]  # the worst first, and the rejected last
-    towers: list[TowerResult]  # in the order to visit them; empty without a tower list
+    towers: list[TowerResult]  # in the order to visit them; without a tower list, the sites that the photos form
 
     def __init__(self, journal: Journal) -> None:
-        self.folder, self._paths = journal.folder, journal.paths()
+        self.folder, self.paths = journal.folder, journal.paths()
         self.settings = settings = Settings(**journal.recall("settings"))
-        everything = list(journal.shots())
-        self.shots = [shot for shot in everything if not shot.problem]
-        self.skipped = [shot for shot in everything if shot.problem]
-        towers = [Tower(name, Position(*position)) for name, *position in settings.towers]
-        self._tower_of: dict[str, Tower] = {}
-        self._closest: float | None = None
-        if towers:
-            self._assign(everything, TowerIndex(towers))
-        self._verdicts = journal.recall("verdicts")
+        everything = journal.shots()
+        towers, self.placings = self._place(everything)
+        everything = [self._without_stray_hit(shot) for shot in everything]
+        self.skipped = [shot for shot in everything if shot.problem and not shot.aside]
+        self.set_aside = [shot for shot in everything if shot.aside]
+        self.edits, self.edit_number = Log(self.folder).read()
+        self.unplaced_verdicts = sum(map(bool, journal.recall("verdicts").values()))  # of format 1
+        defects = set(filter(settings.is_defect, settings.thresholds))
+        linked = link_repeats([shot for shot in everything if not shot.problem], defects)
+        self.shots, self.stray_edits = apply_edits(linked, self.edits)
+        self._coverage = {shot.name: Coverage.of(shot, settings.string_class) for shot in self.shots}
         self.findings = collect_findings(
-            self.shots,
-            self._tower_of,
-            self._verdicts,
+            self.distinct,
+            {name: placing.tower for name, placing in self.placings.items()},
             string_class=settings.string_class,
-            severity=settings.severity,
+            is_defect=settings.is_defect,
+            grades=settings.grade_of,
         )
-        photos = ((self.tower_of(shot), self.coverage(shot)) for shot in everything)
-        self.towers = rank_towers(towers, self.standing, photos)
+        defective = None
+        if settings.previous is not None:
+            defective, lost = defective_before(towers, _towers(settings.previous), settings.tower_distance)
+            towers, defective = towers + lost, defective.union(lost)
+        evidence = ((shot, self.coverage(shot)) for shot in (*self.distinct, *self.skipped, *self.set_aside))
+        self.towers = rank_towers(towers, self.standing, evidence, self.placings, defective)
 
-    def _assign(self, shots: list[Shot], index: TowerIndex) -> None:
-        for shot in shots:
-            if position := shot.capture.position:
-                tower, distance = index.nearest(position)
-                self._closest = distance if self._closest is None else min(distance, self._closest)
-                if distance <= self.settings.tower_distance:
-                    self._tower_of[shot.name] = tower
+    def _place(self, shots: list[Shot]) -> tuple[list[Tower], dict[str, Placing]]:
+        if not (towers := _towers(self.settings.towers)):
+            return find_sites(shots, self.settings.tower_distance)
+        index = TowerIndex(towers)
+        placings = ((shot.name, index.place(shot.capture, self.settings.tower_distance)) for shot in shots)
+        return towers, {name: placing for name, placing in placings if placing}
+
+    def _without_stray_hit(self, shot: Shot) -> Shot:
+        placing = self.placings.get(shot.name)
+        return replace(shot, capture=shot.capture._replace(target=None)) if placing and placing.stray else shot
 
     def path_of(self, shot: Shot) -> Path:
-        return Path(self._paths[shot.file])
+        return Path(self.paths[shot.file])
 
     def tower_of(self, shot: Shot) -> Tower | None:
-        return self._tower_of.get(shot.name)
+        return placing.tower if (placing := self.placings.get(shot.name)) else None
 
     def coverage(self, shot: Shot) -> Coverage:
-        return Coverage.of(shot, self.settings.string_class)
+        return self._coverage.get(shot.name, Coverage(0, ()))
+
+    @cached_property
+    def distinct(self) -> list[Shot]:
+        """The shots that are no copy of another."""
+        return [shot for shot in self.shots if not shot.copy_of]
 
     @cached_property
     def standing(self) -> list[Finding]:
-        """The findings that nobody has rejected."""
+        """The findings that nobody has rejected, or that someone else has confirmed."""
         return [finding for finding in self.findings if finding.verdict != "rejected"]
 
     @cached_property
     def not_inspected(self) -> list[Shot]:
         """The photos that cannot clear a tower, and one frame of each video of which no frame can."""
-        inspected = {shot.file for shot in self.shots if self.coverage(shot).clears}
+        inspected = {shot.file for shot in self.distinct if self.coverage(shot).clears}
         chosen: dict[str, Shot] = {}
-        for shot in sorted(self.shots, key=lambda shot: not self.coverage(shot).has_string):
+        for shot in sorted(self.distinct, key=lambda shot: not self.coverage(shot).has_string):
             if shot.file not in inspected:
                 chosen.setdefault(shot.file, shot)
         return [chosen[file] for file in sorted(chosen)]
@@ -92,52 +124,11 @@ class Flight:
     @cached_property
     def notes(self) -> list[str]:
         """What limits the result, for the engineer to read."""
-        notes, reach = [], self.settings.tower_distance
-        if self.settings.string_class not in self.settings.thresholds:
-            notes.append(f"The model has no class {self.settings.string_class!r}, so no photo counts as inspected.")
-        if unused := sum(map(bool, self._verdicts.values())) - sum(bool(each.verdict) for each in self.findings):
-            notes.append(f"Kept but not applied, for findings that this run did not make: {_count(unused, 'verdict')}.")
-        if unexamined := tuple(why for shot in self.shots for why in self.coverage(shot).unexamined):
-            notes.append(f"In all photos together, {Coverage(0, unexamined).reason}.")
-        if not self.towers:
-            return notes
-        if unplaced := sum(shot.capture.position is None for shot in self.shots):
-            notes.append(f"Without a position, and so without a tower: {_count(unplaced, 'photo')}.")
-        if self._closest is not None and self._closest > reach:
-            notes.append(
-                f"No photo is within {reach:g} m of a tower; the closest is {self._closest:,.0f} m away. "
-                "Check the tower list, the order of its latitude and longitude, and --tower-distance."
-            )
-        elif far := sum(self.tower_of(shot) is None for shot in self.shots) - unplaced:
-            notes.append(f"More than {reach:g} m from every tower: {_count(far, 'photo')}.")
-        if homeless := sum(finding.tower is None for finding in self.standing):
-            notes.append(f"Not in the tower ranking, for want of a tower: {_count(homeless, 'finding')}.")
-        return notes
+        return list(summary.notes(self))
 
     def summary(self) -> str:
-        frames = sum(shot.frame is not None for shot in self.shots)
-        examined = _count(len(self.shots) - frames, "photo") + (f", {_count(frames, 'video frame')}" if frames else "")
-        labels = ", ".join(f"{n:,} {label}" for label, n in Counter(f.box.label for f in self.standing).items())
-        lines = [f"{examined}: {_count(len(self.standing), 'finding')}" + (f" ({labels})" if labels else "")]
-        if verdicts := Counter(finding.verdict for finding in self.findings if finding.verdict):
-            lines.append(f"Reviewed: {verdicts['confirmed']:,} confirmed, {verdicts['rejected']:,} rejected")
-        if self.towers:
-            states = Counter(result.status for result in self.towers)
-            lines.append(
-                f"Towers: {states['defects']:,} to visit, {states['not inspected']:,} not inspected, "
-                f"{states['no findings']:,} with no findings"
-            )
-            for rank, result in enumerate(self.towers[: min(5, states["defects"])], 1):
-                worst = result.findings[0].box
-                lines.append(f"  {rank}. {result.tower.id}: {worst.label} {worst.score:.2f}")
-        causes = Counter(self.coverage(shot).has_string for shot in self.not_inspected)
-        for has_string, cause in ((False, "no string was found"), (True, "strings were not examined")):
-            if causes[has_string]:
-                lines.append(f"Not inspected, because {cause}: {_count(causes[has_string], 'file')}")
-        if self.skipped:
-            lines.append(f"Skipped: {_count(len(self.skipped), 'file')}; see {self.folder / 'skipped.csv'}")
-        return "\n".join(lines + self.notes)
+        return "\n".join([*summary.lines(self), *self.notes])
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _towers(listed: _Towers) -> list[Tower]:
+    return [Tower(name, Position(*position)) for name, *position in listed]

@@ -6,11 +6,9 @@ Dense flow, not one camera transform, because a string close to the drone moves 
 import cv2
 import numpy as np
 
-from insulator.core.photo import resize
-
-_SIZE = (384, 216)
+SIZE = (384, 216)
 _CUT = 0.35  # two frames whose fine detail correlates less than this, once aligned, show different scenes
-_GRID = np.dstack(np.meshgrid(*map(np.arange, _SIZE))).astype(np.float32)
+_GRID = np.dstack(np.meshgrid(*map(np.arange, SIZE))).astype(np.float32)
 
 
 class MotionMeter:
@@ -20,8 +18,8 @@ class MotionMeter:
         self._last: np.ndarray | None = None
         self._points: np.ndarray | None = None  # where the pixels of the last sample are now
 
-    def add(self, pixels: np.ndarray) -> None:
-        grey = cv2.cvtColor(resize(pixels, *_SIZE), cv2.COLOR_BGR2GRAY)
+    def add(self, grey: np.ndarray) -> None:
+        """`grey` is a frame at `SIZE`."""
         if self._last is not None and self._points is not None:
             flow = self._flow.calc(self._last, grey, None)  # type: ignore[call-overload]
             aligned = _detail(_read(grey, _GRID + flow))
@@ -32,7 +30,7 @@ class MotionMeter:
     def take(self) -> np.ndarray | None:
         """(h, w, 2) shifts since the last call, as shares of the frame's width and height. `None` across a cut."""
         points, self._points = self._points, _GRID
-        return None if points is None else (points - _GRID) / np.array(_SIZE, np.float32)
+        return None if points is None else (points - _GRID) / np.array(SIZE, np.float32)
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:

@@ -27,19 +27,27 @@ class Outputs:
                 raise InsulatorError(f"{path} was made or edited outside Insulator; move it so that it is not lost")
 
     def remove_all_but(self, names: Iterable[str]) -> None:
-        """Reports of an earlier run would contradict the new ones."""
+        """Reports of an earlier run would contradict the new ones. Call this once those are written."""
         for name in self._digests.keys() - set(names):
             if Path(name).name == name != ".." and (self._journal.folder / name).exists() and self._is_ours(name):
                 _remove(self._journal.folder / name)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        """Yield the path at which to write a file or to make a folder."""
+        """Yield the path at which to write a file or to make a folder. It replaces the old one once it is whole."""
         path = self._journal.folder / name
-        self._record(name, _UNFINISHED)
-        if path.is_dir():
-            _remove(path)
-        yield path
+        draft = path.with_name(f".{name}.draft")
+        if draft.exists():
+            _remove(draft)
+        try:
+            yield draft
+            self._record(name, _UNFINISHED)
+            if path.is_dir():
+                _remove(path)
+            draft.replace(path)
+        finally:
+            if draft.exists():
+                _remove(draft)
         self._record(name, _digest(path))
 
     def _is_ours(self, name: str) -> bool:

@@ -1,7 +1,8 @@
 """Running the detector over a flight: several photos at once, each journalled as soon as it is done."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -12,10 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 from insulator.core.photo import UnreadablePhotoError
-from insulator.inspection.examine import Examiner
-from insulator.inspection.journal import Journal
-from insulator.inspection.records import Shot, short_hash
-from insulator.inspection.sources import VIDEO_SUFFIXES
+from insulator.inspection.examine import NOT_A_FILE, Examiner
+from insulator.inspection.journal import File, Journal
+from insulator.inspection.originals import digest_of
+from insulator.inspection.records import Capture, Shot, short_hash
+from insulator.inspection.reviewing.log import Log
+from insulator.inspection.sources import THERMAL, Source
 from insulator.inspection.subtitles import Subtitles, subtitles_of
 from insulator.inspection.tracking import Tracker
 from insulator.inspection.video import sample_frames
@@ -27,22 +30,20 @@ class Scanner:
     def __init__(self, examiner: Examiner, journal: Journal, *, frame_interval: float, workers: int) -> None:
         self._examiner, self._journal, self._interval, self._workers = examiner, journal, frame_interval, workers
 
-    def scan(self, sources: Mapping[str, Path], model_digest: str, progress: bool) -> None:
+    def scan(self, sources: Mapping[str, Source], model_digest: str, progress: bool) -> None:
         """Examine every file that the journal does not already hold, unchanged and under the same settings."""
         settings = short_hash(model_digest, self._examiner.detector.spec, self._examiner.thresholds)
-        stamps = {name: self._stamp(path, settings) for name, path in sources.items()}
-        done = self._journal.begin(sources, stamps, self._examiner.pictures is not None)
+        done = self._journal.begin({name: self._file(source, settings) for name, source in sources.items()})
         with tqdm(total=len(sources), initial=len(done), unit="file", disable=not progress, smoothing=0.05) as bar:
-            self._run(self._jobs({name: path for name, path in sources.items() if name not in done}, bar))
+            self._run(self._jobs({name: source for name, source in sources.items() if name not in done}, bar))
 
-    def _stamp(self, path: Path, settings: str) -> str:
+    def _file(self, source: Source, settings: str) -> File:
         try:
-            if path.suffix.lower() not in VIDEO_SUFFIXES:
-                return short_hash(settings, _state(path))
-            subtitles = subtitles_of(path)
-            return short_hash(settings, _state(path), subtitles and _state(subtitles), self._interval)
+            state, subtitles = _state(source.path), source.kind == "video" and subtitles_of(source.path)
+            of_video = (subtitles and _state(subtitles), self._interval) if source.kind == "video" else ()
         except OSError:
-            return ""  # examining it will give the cause
+            return File(source.path, 0, "")  # examining it will give the cause
+        return File(source.path, state[0], short_hash(settings, state, *of_video))
 
     def _run(self, jobs: Iterator[_Job]) -> None:
         """Only a few jobs wait at any time, which keeps memory flat."""
@@ -63,7 +64,7 @@ class Scanner:
                 finish_until(0)  # keep what is under way
                 raise
 
-    def _jobs(self, sources: Mapping[str, Path], bar: tqdm) -> Iterator[_Job]:
+    def _jobs(self, sources: Mapping[str, Source], bar: tqdm) -> Iterator[_Job]:
         def finish_file(shot: Shot) -> None:
             if shot.problem or shot.width:
                 self._journal.add(shot)
@@ -72,31 +73,50 @@ class Scanner:
                 bar.set_postfix_str("", refresh=False)
             bar.update()
 
-        for name, path in sources.items():
-            if path.suffix.lower() not in VIDEO_SUFFIXES:
-                yield partial(self._examiner.photo, name, path), finish_file
-                continue
-            problem = None
-            try:
-                yield from self._frame_jobs(name, path, bar)
-            except UnreadablePhotoError as error:
-                problem = error.cause
-            except OSError as error:
-                problem = error.strerror
-            yield partial(Shot, name, problem=problem), finish_file
+        for name, source in sources.items():
+            if source.kind != "video":
+                yield partial(self._examiner.photo, name, source), finish_file
+            elif not os.path.isfile(source.path):  # noqa: PTH113  (opening a pipe would wait for ever)
+                yield partial(Shot, name, problem=NOT_A_FILE), finish_file
+            else:
+                ending = yield from self._frame_jobs(name, source, bar)
+                yield partial(replace, ending), finish_file
 
-    def _frame_jobs(self, name: str, path: Path, bar: tqdm) -> Iterator[_Job]:
-        """A resumed video is decoded from its start, to pick up the tracks, but no frame is detected twice."""
-        subtitles, tracker = Subtitles(subtitles_of(path)), Tracker(self._examiner.detector.spec.string_class)
+    def _frame_jobs(self, name: str, source: Source, bar: tqdm) -> Generator[_Job, None, Shot]:
+        """A resumed video is decoded from its start, to pick up the tracks, but no frame is detected twice.
+
+        The result stands for the file as a whole, with the problem that ended it early.
+        """
+        tracker, path, capture = Tracker(self._examiner.detector.spec.roles.defects), source.path, Capture()
 
         def finish(motion: np.ndarray | None, shot: Shot) -> None:
             self._journal.add(tracker.follow(shot, motion))
             bar.set_postfix_str(f"video at {shot.seconds:.0f} s")
 
-        for frame in sample_frames(path, self._interval):
-            known = self._journal.frame(name, frame.index)
-            fresh = partial(self._examiner.frame, name, frame, subtitles.at(frame.seconds))
-            yield partial(replace, known) if known else fresh, partial(finish, frame.motion)
+        try:
+            subtitles = Subtitles(subtitles_of(path), path)
+            capture, digest = subtitles.at(0), digest_of(path, is_video=True)
+            if source.has_thermal_name:
+                return Shot(name, capture=capture, problem=THERMAL, aside=True)
+            for frame in sample_frames(path, self._interval, self._edited_frames(digest, path)):
+                known, capture = self._journal.frame(name, frame.index), subtitles.at(frame.seconds)
+                fresh = partial(self._examiner.frame, name, frame, capture, digest)
+                yield partial(replace, known) if known else fresh, partial(finish, frame.motion)
+        except UnreadablePhotoError as error:
+            return Shot(name, capture=capture, problem=error.cause)
+        except OSError as error:
+            return Shot(name, capture=capture, problem=error.strerror or str(error))
+        return Shot(name)
+
+    def _edited_frames(self, digest: str, path: Path) -> set[int]:
+        """They are examined at any interval, so that no edit loses its frame. Earlier formats had no digest."""
+        edits, _ = Log(self._journal.folder).read()
+        framed = [(edit.photo.partition("-"), edit.file.rpartition("/")[2]) for edit in edits]
+        return {
+            int(frame)
+            for (key, _, frame), name in framed
+            if frame.isdecimal() and (key == digest or (len(key) < len(digest) and name.startswith(path.name)))
+        }
 
 
 def _state(path: Path) -> tuple[int, int]:

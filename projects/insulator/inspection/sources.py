@@ -1,40 +1,71 @@
-"""Finding the photos and videos of a flight."""
+"""Finding the photos and videos of a flight, and telling what kind each one is."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from insulator.core import photo
 from insulator.core.errors import InsulatorError
-from insulator.inspection.journal import JOURNAL
-from insulator.inspection.pictures import PICTURES
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".mts", ".webm"})
-REVIEWED = "reviewed"
-# Photos that we cannot decode. They are reported as skipped unless the camera also wrote a JPEG of the same name.
-UNSUPPORTED_SUFFIXES = frozenset({".dng", ".heic", ".heif", ".arw", ".cr2", ".cr3", ".nef", ".iiq", ".rw2", ".raf"})
+JOURNAL, PICTURES, REVIEWED = "inspection.sqlite", "report_files", "reviewed"  # in a report's folder
+THERMAL = "thermal image"
+
+_VIDEOS = {
+    *(".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".flv"),
+    *(".3gp", ".mxf", ".h264", ".h265"),
+}
+_UNSUPPORTED = {
+    *(".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".iiq", ".rw2", ".raf", ".orf", ".pef", ".3fr", ".raw", ".gpr"),
+    *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".gif", ".psd", ".insv", ".insp", ".osv", ".360", ".braw", ".r3d"),
+    *(".ogv", ".vob", ".asf"),
+}
+_PREVIEWS = {".thm", ".scr", ".lrf", ".lrv"}  # the small copies that a camera makes for its own screen
+_DOCUMENTS = {".txt", ".csv", ".json", ".xml", ".srt", ".ass", ".vtt"}  # not worth opening to see if they are media
+_SIGNATURES = {
+    "photo": re.compile(rb"\xff\xd8\xff|\x89PNG"),
+    "video": re.compile(rb"....ftyp|\x1a\x45\xdf\xa3|RIFF....AVI ", re.S),
+    "unsupported": re.compile(rb"II\*\0|MM\0\*"),  # most raw formats are TIFF inside
+}
+_THERMAL_NAME = re.compile(r"DJI_[\d_]+_T(_.*)?|.*\d{4}_T|IRX_\d+")  # DJI's, renamed ones, and Autel's
 _SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@eaDir", "lost+found"}
 
 
-def find_sources(paths: Sequence[Path]) -> dict[str, Path]:
+class Source(NamedTuple):
+    path: Path
+    kind: Literal["photo", "video", "unsupported", "aside"]
+    cause: str | None = None  # why the last two kinds are not examined
+
+    @property
+    def has_thermal_name(self) -> bool:
+        return bool(_THERMAL_NAME.fullmatch(self.path.stem))
+
+
+def find_sources(paths: Sequence[Path]) -> dict[str, Source]:
     """Each file once, by its path below the folder that holds all of `paths`."""
     roots = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (links keep their names)
-    found: list[Path] = []
+    found: list[Source] = []
     visited: set[Path] = set()
     for given, root in zip(paths, roots, strict=True):
-        if not root.exists():
+        if not os.path.lexists(root):
             raise InsulatorError(f"{given}: no such file or folder")
-        if root.is_dir():
-            found += _walk(root, visited)
-        elif _is_media(root):
-            found.append(root)
+        found += _walk(root, visited) if _is_folder(root) else filter(None, [_source(root)])
     if not found:
         raise InsulatorError(f"no photos or videos in {', '.join(map(str, paths))}")
-    folders = [root if root.is_dir() else root.parent for root in roots]
+    developed = {each.path.with_suffix(""): each.path.name for each in found if each.kind == "photo"}
+    for index, (path, kind, _) in enumerate(found):
+        if kind == "unsupported" and (twin := developed.get(path.with_suffix(""))):
+            found[index] = Source(path, "aside", f"the same shot as {_name([twin])}")
+    folders = [root if _is_folder(root) else root.parent for root in roots]
     levels = zip(*(folder.parts for folder in folders), strict=False)
     depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return dict(sorted((_name(path.parts[depth:] or path.parts[-1:]), path) for path in found))
+    return dict(sorted((_name(each.path.parts[depth:] or each.path.parts[-1:]), each) for each in found))
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises without permission)
 
 
 def _name(parts: Sequence[str]) -> str:
@@ -43,25 +74,44 @@ def _name(parts: Sequence[str]) -> str:
     return os.fsencode(relative).decode(errors="backslashreplace")
 
 
-def _is_media(path: Path) -> bool:
-    others = VIDEO_SUFFIXES | UNSUPPORTED_SUFFIXES
-    return photo.is_photo(path) or (path.suffix.lower() in others and not path.name.startswith("."))
+def _source(path: Path) -> Source | None:
+    suffix = path.suffix.lower()
+    if path.name.startswith(".") or suffix in _DOCUMENTS:
+        return None
+    if suffix in _PREVIEWS:
+        return Source(path, "aside", "the camera's preview of another file")
+    kind = "photo" if suffix in photo.SUFFIXES else "video" if suffix in _VIDEOS else None
+    kind = kind or ("unsupported" if suffix in _UNSUPPORTED else _kind_by_content(path))
+    if kind == "unsupported":
+        return Source(
+            path, "unsupported", f"{suffix[1:].upper() or 'such'} files are not supported: convert it to JPEG or MP4"
+        )
+    return Source(path, "photo" if kind == "photo" else "video") if kind else None
 
 
-def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+def _kind_by_content(path: Path) -> str | None:
+    if not os.path.isfile(path):  # noqa: PTH113
+        return None
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(12)
+    except OSError:
+        return None
+    return next((kind for kind, signature in _SIGNATURES.items() if signature.match(start)), None)
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Source]:
     if folder.resolve() in visited:  # through a link, or named twice
         return
     visited.add(folder.resolve())
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        paths = sorted(folder.iterdir())
     except OSError:
-        yield folder  # it is reported as skipped, with the cause
+        yield Source(folder, "photo")  # it is reported as skipped, with the cause
         return
-    is_report = any(entry.name == JOURNAL for entry in entries)
-    left_out = _SYSTEM_FOLDERS | ({PICTURES, REVIEWED} if is_report else set())
-    files = [path for entry in entries if not entry.is_dir() and _is_media(path := folder / entry.name)]
-    developed = {path.stem for path in files if photo.is_photo(path)}
-    yield from (path for path in files if path.suffix.lower() not in UNSUPPORTED_SUFFIXES or path.stem not in developed)
-    for entry in entries:
-        if entry.is_dir() and not entry.name.startswith(".") and entry.name not in left_out:
-            yield from _walk(folder / entry.name, visited)
+    left_out = _SYSTEM_FOLDERS | ({PICTURES, REVIEWED} if folder / JOURNAL in paths else set())
+    for path in paths:
+        if not _is_folder(path):
+            yield from filter(None, [_source(path)])
+        elif not path.name.startswith(".") and path.name not in left_out:
+            yield from _walk(path, visited)

@@ -1,5 +1,6 @@
 """Following defects through a video, so that each makes one finding."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -21,8 +22,8 @@ class _Track:
 class Tracker:
     """Give it the sampled frames of one video in order."""
 
-    def __init__(self, string_class: str) -> None:
-        self._string_class = string_class
+    def __init__(self, defects: Container[str]) -> None:
+        self._defects = defects
         self._tracks: dict[int, _Track] = {}
         self._numbers = count()
 
@@ -33,7 +34,7 @@ class Tracker:
         seen = {
             index: _Track(box.label, np.reshape(box.corners, (2, 2)) / (shot.width, shot.height), now)
             for index, box in enumerate(shot.boxes)
-            if box.label != self._string_class
+            if box.label in self._defects
         }
         pairs = [(_gap(new, old), index, n) for index, new in seen.items() for n, old in self._tracks.items()]
         numbers: dict[int, int] = {}

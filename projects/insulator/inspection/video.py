@@ -1,21 +1,22 @@
-"""Sampling a video's frames."""
+"""Sampling a video's frames, by its own clock."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
 from insulator.core.photo import MAX_PIXELS, UnreadablePhotoError
-from insulator.inspection.motion import MotionMeter
+from insulator.inspection.motion import SIZE, MotionMeter
 
-_MOTION_RATE = 10  # frames a second between which motion is measured: optical flow needs small steps
-
-# FFmpeg would print its own complaints across the progress bar; ours go to skipped.csv.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+# FFmpeg goes by content, and its other formats include playlists that would open further files and addresses.
+_FORMATS = "mov,avi,matroska,mpegts,mpeg,mpegvideo,asf,flv,mxf,h264,hevc,srt,ass,webvtt"
+_MOTION_STEP = 0.1  # seconds between the frames that motion is measured on: optical flow needs small steps
+_EARLY = 0.02  # seconds by which a frame may precede its turn, as at 29.97 frames a second
+_MOST_MISSING = 0.5  # seconds; containers round their length
+_NOT_A_VIDEO = "not a video, or its recording was cut off"
 
 
 @dataclass(frozen=True)
@@ -26,37 +27,111 @@ class Frame:
     motion: np.ndarray | None  # since the sample before, as `MotionMeter.take` gives it
 
 
-def sample_frames(path: Path, interval: float) -> Iterator[Frame]:
-    """A frame every `interval` seconds. If the video ends early, this raises after its last good frame."""
-    with path.open("rb") as stream:  # OpenCV cannot open every file name itself
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        video = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-        cv2.utils.logging.setLogLevel(level)
+@contextmanager
+def open_media(path: Path) -> Iterator[Any]:
+    """Whatever FFmpeg cannot read inside the block is an `UnreadablePhotoError`."""
+    import av  # slow to import, and most flights have no video
+
+    with path.open("rb") as stream:
         try:
-            yield from _sample(path, video, interval)
-        finally:
-            video.release()
+            with av.open(stream, "r", container_options={"format_whitelist": _FORMATS}) as media:
+                yield media
+        except (av.FFmpegError, OSError) as error:  # FFmpeg's seeks in a cut-off file fail as the latter
+            raise UnreadablePhotoError(path, _NOT_A_VIDEO) from error
 
 
-def _sample(path: Path, video: cv2.VideoCapture, interval: float) -> Iterator[Frame]:
-    rate, promised = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
-    if not video.isOpened() or not rate > 0:
-        raise UnreadablePhotoError(path, "not a video, or its recording was cut off")
-    if video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
-        raise UnreadablePhotoError(path, f"larger than the limit of {MAX_PIXELS:,} pixels")
-    step, motion_step = max(1, round(interval * rate)), max(1, round(rate / _MOTION_RATE))
-    meter = MotionMeter()
-    for index in count():
-        if not video.grab():
-            break
-        if index % step % motion_step:
-            continue
-        decoded, pixels = video.retrieve()
-        if not decoded:
-            break
-        meter.add(pixels)
-        if index % step == 0:
-            seconds = round(video.get(cv2.CAP_PROP_POS_MSEC) / 1000, 3)
-            yield Frame(index, seconds, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), meter.take())
-    if index == 0 or promised - index > rate / 2:  # some containers only estimate their length
-        raise UnreadablePhotoError(path, f"truncated: only {index / rate:.1f} of {promised / rate:.1f} s can be read")
+def sample_frames(path: Path, interval: float, also: Container[int] = ()) -> Iterator[Frame]:
+    """A frame every `interval` seconds, and those numbered `also`. If part is lost, this raises after the last."""
+    meter, due, measured = MotionMeter(), 0.0, -np.inf
+    for index, seconds, frame in _decode(path):
+        on_time = seconds >= due - min(_EARLY, interval / 2)
+        sampled = on_time or index in also
+        if sampled or seconds >= measured + _MOTION_STEP - _EARLY:
+            width, height = SIZE[::-1] if frame.rotation % 180 else SIZE
+            meter.add(_upright(frame, format="gray", width=width, height=height, interpolation="AREA"))
+            measured = seconds
+        if on_time:
+            due = (max(due, seconds) / interval + 1e-6) // 1 * interval + interval
+        if sampled:
+            yield Frame(index, round(seconds, 3), _upright(frame, format="rgb24"), meter.take())
+
+
+def frames_at(path: Path, wanted: dict[int, float]) -> Iterator[tuple[int, np.ndarray]]:
+    """The pixels of the frames that `sample_frames` gave with these numbers and times."""
+    with open_media(path) as media:
+        video = media.streams.video[0]
+        video.codec_context.thread_type = "AUTO"
+        start = video.start_time or 0
+        # Only these keep an index, without which a seek can land after the frame.
+        if {"mov", "matroska"} & set(media.format.name.split(",")):
+            for index, seconds in sorted(wanted.items()):
+                target = start + int((seconds - 0.001) / video.time_base)
+                media.seek(max(start, target), stream=video)
+                if frame := next((each for each in media.decode(video) if each.pts >= target), None):
+                    yield index, _upright(frame, format="rgb24")
+            return
+    for index, _, frame in _decode(path):
+        if index in wanted:
+            yield index, _upright(frame, format="rgb24")
+        if index >= max(wanted):
+            return
+
+
+def _upright(frame: Any, **form: Any) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(frame.to_ndarray(**form), round(frame.rotation / 90)))
+
+
+def _decode(path: Path) -> Iterator[tuple[int, float, Any]]:
+    """Each sound frame, with its number and its seconds since the first."""
+    from av import FFmpegError
+
+    with open_media(path) as media:
+        if not media.streams.video or not (video := media.streams.video[0]).codec_context:
+            raise UnreadablePhotoError(path, _NOT_A_VIDEO)
+        if video.codec_context.width * video.codec_context.height > MAX_PIXELS:
+            raise UnreadablePhotoError(path, f"larger than the limit of {MAX_PIXELS:,} pixels")
+        video.codec_context.thread_type = "AUTO"
+        step = 1 / float(video.average_rate or video.guessed_rate or 25)
+        index, seconds, end, start, lost = -1, -step, 0.0, None, 0
+        for packet in media.demux(video):
+            try:
+                frames = packet.decode()
+            except FFmpegError:
+                lost += 1
+                continue
+            for frame in frames:
+                index += 1
+                stamp = seconds + step + (start or 0) if frame.time is None else frame.time
+                if start is None or stamp - start < seconds - 1:  # joined recordings begin their clocks again
+                    start = stamp - seconds - step
+                seconds = stamp - start
+                end = max(end, seconds + max(step, float((frame.duration or 0) * video.time_base)))
+                if frame.is_corrupt:
+                    lost += 1
+                else:
+                    yield index, seconds, frame
+        promised = _promised_seconds(media, video) - max(
+            0, (start or 0) - float((video.start_time or 0) * video.time_base)
+        )
+    if index < 0:
+        raise UnreadablePhotoError(path, _NOT_A_VIDEO)
+    if promised - end > _MOST_MISSING:
+        raise UnreadablePhotoError(path, f"truncated (only {end:.1f} of {promised:.1f} s can be read)")
+    if lost:
+        raise UnreadablePhotoError(path, f"truncated or damaged ({lost:,} of its frames cannot be read)")
+
+
+def _promised_seconds(media: Any, video: Any) -> float:
+    """The length of the picture as the header states it, or 0. The container's own may be that of a longer sound."""
+    if media.format.name == "avi":  # FFmpeg shortens the stated length to suit a file that was cut off
+        return float(video.frames * video.time_base)
+    if video.duration:
+        return float(video.duration * video.time_base)
+    if len(clock := video.metadata.get("DURATION", "").split(":")) == 3:  # Matroska states the end, not the length
+        return (
+            3600 * int(clock[0])
+            + 60 * int(clock[1])
+            + float(clock[2])
+            - float((video.start_time or 0) * video.time_base)
+        )
+    return (media.duration or 0) / 1e6 if len(media.streams) == 1 else 0

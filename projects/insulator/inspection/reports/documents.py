@@ -10,6 +10,7 @@ from insulator.inspection.outputs import text_file
 from insulator.inspection.reports import rows
 
 VERSION = 1
+_INTERNAL = ("towers", "previous", "notes")
 
 
 def dump(value: Any, stream: TextIO, encode: Callable[[Any], str] = json.dumps) -> None:
@@ -35,16 +36,14 @@ def write_json(value: Any, path: Path) -> None:
 
 def write_detections(flight: Flight, path: Path) -> None:
     """Every box, strings included, but for the rejected."""
-    verdict_of = rows.VerdictLookup(flight)
     write_json(
         (
             {"image": shot.name, "label": box.label, "box": box.corners, "score": box.score}
             | ({} if shot.frame is None else {"video": shot.file, "seconds": shot.seconds, "track": box.track})
             | ({"not_examined": box.unexamined} if box.unexamined else {})
-            | ({"verdict": verdict} if verdict else {})
+            | ({"verdict": box.verdict} if box.verdict else {})
             for shot in flight.shots
-            for box in shot.boxes
-            if (verdict := verdict_of(shot, box)) != "rejected"
+            for box in shot.standing
         ),
         path,
     )
@@ -53,7 +52,7 @@ def write_detections(flight: Flight, path: Path) -> None:
 def write_findings(flight: Flight, path: Path) -> None:
     document = {
         "version": VERSION,
-        "settings": {name: value for name, value in vars(flight.settings).items() if name != "towers"},
+        "settings": {name: value for name, value in vars(flight.settings).items() if name not in _INTERNAL},
         "notes": flight.notes,
         "towers": rows.tower_rows(flight),
         "findings": rows.finding_rows(flight),

@@ -2,112 +2,133 @@
 
 import base64
 import hashlib
-import json
-import os
-from dataclasses import replace
+from collections.abc import Container
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+
+import msgspec
 
 from insulator import __version__
-from insulator.inspection import verdicts
 from insulator.inspection.flight import Flight
 from insulator.inspection.outputs import text_file
-from insulator.inspection.pictures import crop_region, has_crop, picture_stem
-from insulator.inspection.records import Finding, Shot, TowerResult
+from insulator.inspection.pictures import crop_name, crops_of, stored_pictures
+from insulator.inspection.records import Box, Shot, TowerResult, short_hash
 from insulator.inspection.reports.documents import dump
-from insulator.inspection.reports.rows import skipped_rows, string_number
+from insulator.inspection.reports.labels import classes_of
+from insulator.inspection.reports.rows import skipped_rows
+from insulator.inspection.reviewing.edits import VERSION
 
-_SCRIPTS = ("state.js", "figures.js", "plot.js", "lists.js", "viewer.js", "main.js")
+PAGE = "report.html"
+
+_SCRIPTS = ("figures", "flight", "edits", "store", "plot", "overview", "stage", "workspace", "panels", "main")
 
 
 def write_page(flight: Flight, path: Path) -> None:
-    script = "\n".join(map(_asset, _SCRIPTS))
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = _asset("page.html").replace("{{digest}}", digest).replace("{{style}}", _asset("page.css"))
-    before, after = page.replace("{{script}}", script).split("{{data}}")
+    before, after = _template().split("{{data}}")
     with text_file(path) as stream:
         stream.write(before)
-        dump(_data(flight), stream, lambda value: json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
+        dump(_data(flight), stream, lambda value: msgspec.json.encode(value).decode().replace("<", "\\u003c"))
         stream.write(after)
 
 
-def _asset(name: str) -> str:
-    return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+def signature() -> str:
+    """Differs between releases whose pages differ."""
+    return short_hash(_template())
+
+
+@cache
+def _template() -> str:
+    def asset(name: str) -> str:
+        return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+
+    script = '"use strict";\n' + "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = asset("page.html").replace("{{digest}}", digest).replace("{{style}}", asset("page.css"))
+    return page.replace("{{script}}", script)
 
 
 def _data(flight: Flight) -> dict[str, Any]:
-    settings = flight.settings
-    shown = {shot.name: shot for shot in (*(finding.shot for finding in flight.findings), *flight.not_inspected)}
-    numbers = {name: number for number, name in enumerate(shown)}
-    times = [shot.capture.time for shot in flight.shots if shot.capture.time]
-    positions = (shot.capture.drone or shot.capture.target for shot in flight.shots)
+    """`page/flight.js` has the types."""
+    settings, stored = flight.settings, stored_pictures(flight.folder)
+    order = {tuple(each): place for place, each in enumerate(settings.towers)}
+    towers = sorted(
+        flight.towers, key=lambda each: order.get((each.tower.id, *each.tower.position), _site_number(each))
+    )
+    numbers = {result.tower: number for number, result in enumerate(towers)}
+
+    def shot_data(shot: Shot) -> dict[str, Any]:
+        placing, capture, crops = flight.placings.get(shot.name), shot.capture, crops_of(shot, settings.string_class)
+        gimbal = capture.yaw, capture.pitch, capture.roll
+        return _filled(
+            key=shot.key,
+            file=shot.file,
+            seconds=shot.seconds,
+            size=(shot.width, shot.height),
+            tower=placing and numbers[placing.tower],
+            rival=numbers[placing.rival] if placing and placing.rival else None,
+            twin=shot.twin_of,
+            time=capture.time,
+            at=capture.position,
+            aimed=bool(capture.target) or None,
+            height=capture.height,
+            gimbal=gimbal if gimbal != (None,) * 3 else None,
+            boxes=[_box(shot, box, crops.get(index), stored) for index, box in enumerate(shot.boxes)],
+            checks=shot.checks or None,
+        )
+
     return {
         "version": __version__,
-        "verdictsVersion": verdicts.VERSION,
+        "editsVersion": VERSION,
+        "editNumber": flight.edit_number,
         "folder": flight.folder.resolve().name,
         "model": f"{settings.model}, preset {settings.preset}",
         "thresholds": list(settings.thresholds.items()),
+        "classes": classes_of(flight),
         "stringClass": settings.string_class,
-        "severity": settings.severity,
+        "neither": settings.neither,
+        "grades": list(settings.grade_of.items()),
+        "place": "tower" if settings.towers else "site",
         "towerDistance": settings.tower_distance,
-        "period": [min(times), max(times)] if times else None,
-        "photoCount": sum(shot.frame is None for shot in flight.shots),
-        "frameCount": sum(shot.frame is not None for shot in flight.shots),
         "notes": flight.notes,
-        "path": (position for position in positions if position),
-        "towers": (_tower(each) for each in flight.towers),
-        "shots": (_shot(flight, shot) for shot in shown.values()),
-        "findings": (_finding(finding, numbers[finding.shot.name]) for finding in flight.findings),
-        "notInspected": [numbers[shot.name] for shot in flight.not_inspected],
+        "towers": (_tower(each) for each in towers),
+        "shots": map(shot_data, flight.distinct),
         "skipped": skipped_rows(flight),
+        "spareEdits": _spare_edits(flight),
     }
+
+
+def _site_number(result: TowerResult) -> float:
+    number = result.tower.id.removeprefix("Site ")
+    return int(number) if number.isdecimal() else float("inf")
 
 
 def _tower(result: TowerResult) -> dict[str, Any]:
-    counts = {"photos": result.photos, "inspected": result.inspected}
-    return {"id": result.tower.id, "at": result.tower.position, **counts, "why": replace(result, findings=[]).reason}
+    tower = {"id": result.tower.id, "at": result.tower.position, "photos": result.photos}
+    return tower | _filled(leftOut=result.left_out, hadDefects=result.had_defects)
 
 
-def _shot(flight: Flight, shot: Shot) -> dict[str, Any]:
-    tower, capture = flight.tower_of(shot), shot.capture
-    return {
-        "file": shot.file,
-        "seconds": shot.seconds,
-        "size": (shot.width, shot.height),
-        "picture": picture_stem(shot),
-        "original": _link(flight.path_of(shot), flight.folder),
-        "strings": [box.corners for box in shot.boxes if box.label == flight.settings.string_class],
-        "why": flight.coverage(shot).reason,
-        "tower": tower and tower.id,
-        "time": capture.time,
-        "at": capture.position,
-        "of": capture.position_of,
-        "height": capture.height,
-        "gimbal": (capture.yaw, capture.pitch, capture.roll),
-    }
+def _box(shot: Shot, box: Box, crop: Any, stored: Container[str]) -> dict[str, Any]:
+    origin = box.origin
+    return _filled(
+        label=origin.label,
+        box=origin.box,
+        score=origin.score,
+        why=box.unexamined,
+        group=box.group,
+        crop=crop[0] if crop and crop_name(shot, crop[0]) in stored else None,
+        edits=box.review and box.review.edits,
+        missed=bool(box.review and not box.review.found) or None,
+    )
 
 
-def _finding(finding: Finding, shot_number: int) -> dict[str, Any]:
-    index = finding.shot.boxes.index(finding.box)
-    return {
-        "id": finding.id,
-        "shot": shot_number,
-        "label": finding.box.label,
-        "score": finding.box.score,
-        "box": finding.box.corners,
-        "region": crop_region(finding.shot, finding.box),
-        "crop": index if has_crop(finding.shot, index) else None,
-        "string": string_number(finding),
-        "sightings": finding.sightings,
-        "applied": finding.verdict,
-    }
+def _spare_edits(flight: Flight) -> list[Any]:
+    """Those that no box shows. The page saves them with the rest, so that its file holds the whole log."""
+    shown = {edit.id for shot in flight.distinct for edit in shot.checks}
+    shown |= {edit.id for shot in flight.distinct for box in shot.boxes if box.review for edit in box.review.edits}
+    return [edit for edit in flight.edits if edit.id not in shown]
 
 
-def _link(path: Path, folder: Path) -> str:
-    """Relative where possible, so that it holds when the photos and the report move together."""
-    try:
-        return quote(os.fsencode(os.path.relpath(path, folder).replace(os.sep, "/")))
-    except ValueError:  # on another Windows drive
-        return path.as_uri()
+def _filled(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

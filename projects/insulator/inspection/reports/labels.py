@@ -1,16 +1,16 @@
 """The boxes as pre-labels, for a person to correct in an annotation tool."""
 
-from collections.abc import Iterable, Iterator
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from insulator.core.labels import coco_document, yolo_text
+from insulator.core.labels import coco_document, yolo_text, yolo_yaml
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Shot
 from insulator.inspection.reports.documents import write_json
-from insulator.inspection.reports.rows import VerdictLookup
 
 
 class _Labelled(NamedTuple):
@@ -20,11 +20,16 @@ class _Labelled(NamedTuple):
     labels: np.ndarray
 
 
-def _labelled(shot: Shot, flight: Flight, verdict_of: VerdictLookup) -> _Labelled:
-    classes = list(flight.settings.thresholds)
-    kept = [box for box in shot.boxes if verdict_of(shot, box) != "rejected"]
-    boxes = np.array([box.corners for box in kept]).reshape(-1, 4)
-    return _Labelled(shot.width, shot.height, boxes, np.array([classes.index(box.label) for box in kept], np.int64))
+def classes_of(flight: Flight) -> list[str]:
+    """The model's, and then any that only reviewed boxes have."""
+    reviewed = {box.label for shot in flight.shots for box in shot.boxes if box.review}
+    return list(dict.fromkeys([*flight.settings.thresholds, *sorted(reviewed)]))
+
+
+def labelled(shot: Shot, classes: Sequence[str]) -> _Labelled:
+    boxes = np.array([box.corners for box in shot.standing]).reshape(-1, 4)
+    labels = np.array([classes.index(box.label) for box in shot.standing], np.int64)
+    return _Labelled(shot.width, shot.height, boxes, labels)
 
 
 def _photos(flight: Flight) -> list[Shot]:
@@ -33,32 +38,31 @@ def _photos(flight: Flight) -> list[Shot]:
 
 
 def write_coco(flight: Flight, path: Path) -> None:
-    verdict_of = VerdictLookup(flight)
-    photos = {shot.name: _labelled(shot, flight, verdict_of) for shot in _photos(flight)}
-    document = coco_document(photos, list(flight.settings.thresholds))
+    classes = classes_of(flight)
+    document = coco_document({shot.name: labelled(shot, classes) for shot in _photos(flight)}, classes)
     write_json({key: iter(part) if isinstance(part, list) else part for key, part in document.items()}, path)
 
 
 def write_yolo(flight: Flight, folder: Path) -> None:
-    """`labels/` mirrors the folders of the photos."""
+    """`labels/` mirrors the folders of the photos. CVAT wants them listed, and a `data.yaml`."""
     folder.mkdir()
-    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in flight.settings.thresholds), encoding="utf-8")
-    verdict_of, shots = VerdictLookup(flight), _photos(flight)
+    classes, shots = classes_of(flight), _photos(flight)
+    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
+    (folder / "data.yaml").write_text(yolo_yaml(classes, {"train": "train.txt"}), encoding="utf-8")
+    listed = []
     for shot, stem in zip(shots, unique_stems(shot.name for shot in shots), strict=True):
         path = folder / "labels" / f"{stem}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_yolo_label(path, shot, flight, verdict_of)
-
-
-def write_yolo_label(path: Path, shot: Shot, flight: Flight, verdict_of: VerdictLookup) -> None:
-    path.write_text(yolo_text(_labelled(shot, flight, verdict_of)), encoding="utf-8")
+        path.write_text(yolo_text(labelled(shot, classes)), encoding="utf-8")
+        listed.append(f"images/{stem}{Path(shot.name).suffix}\n")
+    (folder / "train.txt").write_text("".join(listed), encoding="utf-8")
 
 
 def unique_stems(names: Iterable[str]) -> Iterator[str]:
     """YOLO names a label after its photo without the extension, so `a.jpg` and `a.png` would share one."""
     taken = set()
     for name in names:
-        stem = base = name.rpartition(".")[0]
+        stem = base = posixpath.splitext(name)[0]
         copy = 1
         while stem.lower() in taken:
             copy += 1

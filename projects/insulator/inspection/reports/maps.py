@@ -16,7 +16,7 @@ _COLOURS = {"defects": "ff2b39c0", "not inspected": "ff00a5f0", "no findings": "
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BALLOON = (
     *("tower", "status", "reason", "rank", "label", "worst_label", "score", "worst_score", "verdict", "file"),
-    *("worst_file", "video_seconds", "time", "position_of", "findings", "photos"),
+    *("worst_file", "video_seconds", "time", "position_of", "findings", "photos", "priority", "note", "change"),
 )
 
 
@@ -56,7 +56,7 @@ def write_kml(flight: Flight, path: Path) -> None:
 
 
 def _placemark(name: str, style: str, row: Row) -> str:
-    lines = (f"{key.replace('_', ' ')}: {escape(str(row[key]))}" for key in _BALLOON if row.get(key) is not None)
+    lines = (f"{key.replace('_', ' ')}: {escape(str(row[key]))}" for key in _BALLOON if row.get(key) not in (None, ""))
     return _NOT_XML.sub(
         "\ufffd",
         f"<Placemark><name>{escape(name)}</name><description>{escape('<br>'.join(lines))}</description>"

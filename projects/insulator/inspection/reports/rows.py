@@ -1,11 +1,10 @@
 """Findings, photos and towers as flat rows, so that every format says the same under the same names."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from insulator.inspection.flight import Flight
-from insulator.inspection.records import Box, Finding, Shot, Verdict
+from insulator.inspection.records import Finding, Shot
 
 Row = dict[str, Any]
 
@@ -17,29 +16,17 @@ _CORNERS = ("x1", "y1", "x2", "y2")
 FINDING_COLUMNS = (
     *("rank", "tower", "label", "score", "verdict", "file", "video_seconds", "sightings", *_CORNERS),
     *("string", *(f"string_{corner}" for corner in _CORNERS), *_CAPTURE, "id"),
+    *("priority", "note", "reviewed_by", "drawn"),
 )
 PHOTO_COLUMNS = (
     *("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE),
-    *("strings_not_examined", "reason"),
+    *("strings_not_examined", "reason", "checked_by", "same_as"),
 )
 TOWER_COLUMNS = (
     *("rank", "tower", "status", "reason", "worst_label", "worst_score", "worst_verdict", "worst_file"),
     *("findings", "photos", "photos_with_string", "latitude", "longitude", "photos_inspected", "strings_not_examined"),
+    *("files_skipped", "priority", "checked_by", "change"),
 )
-
-
-class VerdictLookup:
-    """The verdict on any box. In a video, one verdict covers every sighting of the defect."""
-
-    def __init__(self, flight: Flight) -> None:
-        self._verdicts = {_defect(each.shot, each.box): each.verdict for each in flight.findings if each.verdict}
-
-    def __call__(self, shot: Shot, box: Box) -> Verdict | None:
-        return self._verdicts.get(_defect(shot, box))
-
-
-def _defect(shot: Shot, box: Box) -> tuple[str, Box | int]:
-    return shot.file, box if box.track is None else box.track
 
 
 def string_number(finding: Finding) -> int | None:
@@ -57,22 +44,24 @@ def finding_rows(flight: Flight) -> Iterator[Row]:
         values = (
             *(rank, tower, box.label, box.score, finding.verdict, shot.file, shot.seconds, finding.sightings),
             *(*box.corners, string_number(finding), *string, *_capture(shot), finding.id),
+            *(finding.priority, finding.note, ", ".join(finding.reviewed_by), box.origin.score is None),
         )
         yield dict(zip(FINDING_COLUMNS, values, strict=True))
 
 
 def photo_rows(flight: Flight) -> Iterator[Row]:
-    verdict_of = VerdictLookup(flight)
-    for shot in (*flight.shots, *flight.skipped):
-        kept = (box for box in shot.boxes if verdict_of(shot, box) != "rejected")
-        is_string = Counter(box.label == flight.settings.string_class for box in kept)
-        strings, defects, tower = is_string[True], is_string[False], flight.tower_of(shot)
-        coverage = flight.coverage(shot)
-        clean = "no findings" if coverage.clears else "not inspected"
-        status = "defects" if defects else "skipped" if shot.problem else clean
-        values = (shot.file, shot.seconds, tower and tower.id, status, strings, defects, shot.width, shot.height)
-        limits = len(coverage.unexamined), shot.problem or coverage.reason
-        yield dict(zip(PHOTO_COLUMNS, (*values, *_capture(shot), *limits), strict=True))
+    settings = flight.settings
+    for shot in (*flight.shots, *flight.skipped, *flight.set_aside):
+        labels, tower, coverage = [box.label for box in shot.standing], flight.tower_of(shot), flight.coverage(shot)
+        strings, defects = labels.count(settings.string_class), sum(map(settings.is_defect, labels))
+        examined = "defects" if defects else "no findings" if coverage.clears else "not inspected"
+        status = "set aside" if shot.aside else "skipped" if shot.problem else examined
+        values = (
+            *(shot.file, shot.seconds, tower and tower.id, status, strings, defects, shot.width, shot.height),
+            *(*_capture(shot), len(coverage.unexamined), shot.problem or coverage.reason),
+            *(", ".join(shot.checked_by), shot.copy_of or shot.twin_of),
+        )
+        yield dict(zip(PHOTO_COLUMNS, values, strict=True))
 
 
 def tower_rows(flight: Flight) -> Iterator[Row]:
@@ -82,13 +71,15 @@ def tower_rows(flight: Flight) -> Iterator[Row]:
             *(worst and rank, result.tower.id, result.status, result.reason),
             *((worst.box.label, worst.box.score, worst.verdict, worst.shot.file) if worst else (None,) * 4),
             *(len(result.findings), result.photos, result.with_string, *result.tower.position),
-            *(result.inspected, len(result.coverage.unexamined)),
+            *(result.inspected, len(result.coverage.unexamined), len(result.skipped)),
+            *(worst and worst.priority, ", ".join(result.checked_by), result.change),
         )
         yield dict(zip(TOWER_COLUMNS, values, strict=True))
 
 
 def skipped_rows(flight: Flight) -> Iterator[Row]:
-    return ({"file": shot.file, "cause": shot.problem} for shot in flight.skipped)
+    kinds = {"unreadable": flight.skipped, "set aside": flight.set_aside}
+    return ({"file": shot.file, "cause": shot.problem, "kind": kind} for kind, shots in kinds.items() for shot in shots)
 
 
 def _capture(shot: Shot) -> tuple[Any, ...]:

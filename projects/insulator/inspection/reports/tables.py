@@ -23,7 +23,7 @@ def write_towers(flight: Flight, path: Path) -> None:
 
 
 def write_skipped(flight: Flight, path: Path) -> None:
-    _write(path, ("file", "cause"), rows.skipped_rows(flight))
+    _write(path, ("file", "cause", "kind"), rows.skipped_rows(flight))
 
 
 def _write(path: Path, columns: Sequence[str], content: Iterable[rows.Row]) -> None:

@@ -1,46 +1,69 @@
-// What is set once, and the page's buttons.
+// What is set once, and the overview's buttons.
 
-function save() {
-  saveVerdicts();
-  $("saved").hidden = false;
-  renderProgress();
+/** After an edit, whoever made it. The overview waits while the review covers it. */
+function redraw() {
+  if (!viewer.open) return renderOverview();
+  if (now.mark?.gone) now.mark = undefined;
+  renderWorkspace();
+  renderProgress(allFindings());
 }
 
+/** @param {Limits} wanted */
 function setLimits(wanted) {
   limits = { ...wanted };
-  render();
+  renderOverview();
 }
 
-const period = report.period && [...new Set(report.period.map(clock))].join(" to ");
-const thresholds = report.thresholds.map(([label, least]) => `${label} ${+least.toFixed(3)}`).join(", ");
-document.title = `${report.folder}: insulator inspection`;
-document.body.classList.toggle("no-towers", !report.towers.length);
-$("subtitle").textContent = [report.folder, period && `flown ${period}`].filter(Boolean).join(" · ");
-$("method").textContent = `Insulator ${report.version} with ${report.model}. Least scores: ${thresholds}. A score is the model's confidence, from 0 to 1.`;
-$("folder").textContent = report.folder;
-$("notes").append(...report.notes.map((note) => element("p", { class: "note" }, note)));
-$("towers-panel").hidden = !report.towers.length;
-$("overview").hidden = $("towers-panel").hidden && $("plot-panel").hidden;
-
-for (const label of new Set(findings.map((finding) => finding.label))) filters.label.add(new Option(capital(label), label));
-const byName = new Intl.Collator("en", { numeric: true }).compare;
-for (const id of [...new Set(findings.map((finding) => finding.shot.tower))].sort(byName)) {
-  filters.tower.add(new Option(id ?? "No tower", towerKey(id)));
+function describeFlight() {
+  const times = report.shots.flatMap((shot) => shot.time ?? []).sort();
+  const period = [...new Set([times[0], times.at(-1)].flatMap((time) => (time ? clock(time) : [])))].join(" to ");
+  const thresholds = report.thresholds.map(([label, least]) => `${label} ${+least.toFixed(3)}`).join(", ");
+  document.title = `${report.folder}: insulator inspection`;
+  document.body.classList.toggle("no-towers", !report.towers.length);
+  document.body.classList.toggle("served", !!servedTo);
+  $("subtitle").textContent = [report.folder, period && `flown ${period}`].filter(Boolean).join(" · ");
+  $("method").textContent = `Insulator ${report.version} with ${report.model}. Least scores: ${thresholds}. A score is the model's confidence, from 0 to 1.`;
+  $("folder").textContent = report.folder;
+  $("notes").append(...report.notes.map((note) => element("p", { class: "note" }, note)));
+  for (const node of document.querySelectorAll(".place-word")) node.textContent = capital(report.place);
 }
 
-$("filters").oninput = () => setLimits({ ...limits, cards: STEPS.cards });
-$("filters").onsubmit = (event) => event.preventDefault();
-for (const name in STEPS) $(`more-${name}`).onclick = () => setLimits({ ...limits, [name]: 2 * limits[name] });
-$("start").onclick = () => openViewer(Math.max(0, listed.findIndex((finding) => !finding.verdict)));
-$("save").onclick = save;
+function startOverview() {
+  for (const label of report.classes) if (label !== report.stringClass) filter("label").append(new Option(capital(label), label));
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  for (const place of report.towers.filter(({ shots }) => shots.length).sort((a, b) => byName(a.id, b.id))) {
+    filter("tower").append(new Option(place.id, String(place.shots[0].tower)));
+  }
+  if (batches.length) filter("tower").append(new Option(`No ${report.place}`, "undefined"));
+  $("filters").oninput = () => {
+    limits.cards = STEPS.cards;
+    renderCards(allFindings().sort(worseFirst));
+  };
+  $("filters").onsubmit = (event) => event.preventDefault();
+  for (const name of /** @type {(keyof Limits)[]} */ (Object.keys(STEPS))) {
+    $(`more-${name}`).onclick = () => setLimits({ ...limits, [name]: 2 * limits[name] });
+  }
+  $("start").onclick = () => openFindings(listed.find((mark) => !isSettled(mark)) ?? listed[0]);
+  $("tour").onclick = () => openPlace(placesWithPhotos().find((place) => !isChecked(place)) ?? placesWithPhotos()[0]);
+  $("tour").hidden = !report.shots.length;
+  $("settle").onclick = () => {
+    /** @type {HTMLFormElement} */ ($("filters")).reset();
+    filter("verdict").value = "disputed";
+    renderOverview();
+    openFindings(listed[0]);
+  };
+  $("save").onclick = download;
+  $("print").onclick = async () => {
+    setLimits(PRINTED);
+    await Promise.allSettled([...document.querySelectorAll("main image, main img")].map((image) => /** @type {HTMLImageElement} */ (image).decode()));
+    print();
+  };
+  addEventListener("beforeprint", () => limits.cards === PRINTED.cards || setLimits(PRINTED));
+  addEventListener("afterprint", () => setLimits(STEPS));
+}
 
-$("print").onclick = async () => {
-  setLimits(PRINTED);
-  await Promise.allSettled([...document.querySelectorAll("image, img")].map((image) => image.decode()));
-  print();
-};
-addEventListener("beforeprint", () => limits.cards === PRINTED.cards || setLimits(PRINTED));
-addEventListener("afterprint", () => setLimits(STEPS));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-
-render();
+describeFlight();
+startStore();
+startOverview();
+startWorkspace();
+renderOverview();

@@ -1,25 +1,32 @@
 // The plot of positions: metres east and north of the flight, with no map tiles to fetch.
 
 const plot = (() => {
-  const canvas = $("plot");
-  const pen = canvas.getContext("2d");
+  const canvas = /** @type {HTMLCanvasElement} */ ($("plot"));
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  /** @param {string} name */
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
   const colours = Object.fromEntries(["defects", "not-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
-  const origin = report.path[0] ?? report.towers[0]?.at;
+  const positions = report.shots.flatMap(({ at }) => (at ? [at] : []));
+  const origin = positions[0] ?? report.towers[0]?.at;
   const METRES_PER_DEGREE = 111195;
   const MOST_LABELS = 200;
   const LABEL_SIDES = [[0, -1], [0, 1], [1, 0], [-1, 0], [-1, -1], [1, 1], [1, -1], [-1, 1]];
-  let view = null; // {east, north} at the centre, and `scale` in pixels per metre; null until the user moves it
+  /** @type {{east: number, north: number, scale: number} | null} */
+  let view = null; // the centre, and pixels per metre; null until the user moves it
+  /** @type {Place[]} */
   let towers = [];
-  let chosen = "";
+  /** @type {Mark[]} */
+  let findings = [];
 
-  function metres([latitude, longitude]) {
+  /** @type {(position?: Point) => Point} */
+  function metres([latitude, longitude] = origin) {
     const across = ((longitude - origin[1] + 540) % 360) - 180;
     return [across * Math.cos((origin[0] * Math.PI) / 180) * METRES_PER_DEGREE, (latitude - origin[0]) * METRES_PER_DEGREE];
   }
 
-  const path = report.path.map(metres);
+  const path = positions.map(metres);
 
+  /** @param {Point[]} points */
   function bounds(points) {
     return [0, 1].map((axis) =>
       points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]),
@@ -30,6 +37,7 @@ const plot = (() => {
   function fit() {
     const flown = bounds(path);
     const margin = Math.max(2000, ...flown.map(([low, high]) => high - low));
+    /** @param {Point} point */
     const near = (point) => !path.length || flown.every(([low, high], i) => point[i] > low - margin && point[i] < high + margin);
     const [[west, east], [south, north]] = bounds([...path, ...report.towers.map((tower) => metres(tower.at)).filter(near)]);
     const across = Math.max(50, canvas.clientWidth - 150) / Math.max(100, east - west);
@@ -40,22 +48,27 @@ const plot = (() => {
   function projection() {
     const { east, north, scale } = view ?? fit();
     const [x0, y0] = [canvas.clientWidth / 2, canvas.clientHeight / 2];
-    return { scale, onScreen: ([x, y]) => [x0 + (x - east) * scale, y0 - (y - north) * scale] };
+    /** @type {(point: Point) => Point} */
+    const onScreen = ([x, y]) => [x0 + (x - east) * scale, y0 - (y - north) * scale];
+    return { scale, onScreen };
   }
 
+  /** @type {(points: Point[], radius: number, fill: string) => void} */
   function dots(points, radius, fill) {
     pen.fillStyle = fill;
     for (const key of new Set(points.map(([x, y]) => `${Math.round(x)} ${Math.round(y)}`))) {
+      const [x, y] = key.split(" ").map(Number);
       pen.beginPath();
-      pen.arc(...key.split(" ").map(Number), radius, 0, 2 * Math.PI);
+      pen.arc(x, y, radius, 0, 2 * Math.PI);
       pen.fill();
     }
   }
 
   // Shape as well as colour tells the three apart, for print and for colour-blind readers.
-  function marker([x, y], { status, id }) {
+  /** @type {(point: Point, tower: Place) => void} */
+  function marker([x, y], { status }) {
     const hollow = status === "not-inspected";
-    const size = (id === chosen ? 1.6 : 1) * (status === "defects" ? 8 : 5);
+    const size = status === "defects" ? 8 : 5;
     pen.beginPath();
     if (status === "defects") for (const [dx, dy] of [[0, -1], [1, 0.8], [-1, 0.8]]) pen.lineTo(x + dx * size, y + dy * size);
     else if (hollow) pen.rect(x - size, y - size, 2 * size, 2 * size);
@@ -68,13 +81,16 @@ const plot = (() => {
   }
 
   // Each label takes the first place that is clear of markers and other labels. A line ties it to its tower.
+  /** @param {[Point, Place][]} visible */
   function labels(visible) {
     const taken = visible.map(([[x, y]]) => [x, y, 9, 9]);
+    /** @param {number[]} box */
     const clear = ([x, y, w, h]) => !taken.some(([tx, ty, tw, th]) => Math.abs(tx - x) < w + tw && Math.abs(ty - y) < h + th);
     Object.assign(pen, { fillStyle: colours.ink, strokeStyle: colours.photo, lineWidth: 1 });
     for (const [[x, y], { id }] of visible.slice(0, MOST_LABELS)) {
       const text = id.length > 18 ? `${id.slice(0, 17)}…` : id;
       const half = pen.measureText(text).width / 2 + 2;
+      /** @param {number[]} side */
       const place = ([dx, dy]) => [x + dx * (half + (dy ? 10 : 16)), y + dy * (dx ? 17 : 23), half, 6];
       const side = LABEL_SIDES.find((each) => clear(place(each)));
       if (!side) continue;
@@ -88,9 +104,10 @@ const plot = (() => {
     }
   }
 
+  /** @type {(scale: number, width: number, height: number) => void} */
   function scaleBar(scale, width, height) {
     const power = 10 ** Math.floor(Math.log10(120 / scale));
-    const length = [5, 2, 1].map((step) => step * power).find((each) => each * scale <= 120);
+    const length = [5, 2, 1].map((step) => step * power).find((each) => each * scale <= 120) ?? power;
     pen.fillStyle = colours.ink;
     pen.fillRect(14, height - 12, length * scale, 2);
     pen.fillText(length >= 1000 ? `${length / 1000} km` : `${+length.toFixed(2)} m`, 14 + (length * scale) / 2, height - 17);
@@ -104,16 +121,18 @@ const plot = (() => {
     pen.scale(ratio, ratio);
     Object.assign(pen, { font: `11px ${getComputedStyle(canvas).fontFamily}`, textAlign: "center" });
     const { scale, onScreen } = projection();
-    const standing = findings.filter(({ shot, verdict }) => shot.at && verdict !== "rejected");
+    const standing = findings.filter(({ shot }) => shot.at);
     dots(path.map(onScreen), 2, colours.photo);
     dots(standing.map(({ shot }) => onScreen(metres(shot.at))), 2.5, colours.defects);
-    const inFrame = ([[x, y]]) => x > -20 && y > -20 && x < width + 20 && y < height + 20;
-    const visible = towers.map((tower) => [onScreen(metres(tower.at)), tower]).filter(inFrame);
+    /** @type {[Point, Place][]} */
+    const all = towers.map((tower) => [onScreen(metres(tower.at)), tower]);
+    const visible = all.filter(([[x, y]]) => x > -20 && y > -20 && x < width + 20 && y < height + 20);
     labels(visible);
     for (const [point, tower] of visible.reverse()) marker(point, tower);
     scaleBar(scale, width, height);
   }
 
+  /** @param {number} factor */
   function zoom(factor, x = 0, y = 0) {
     const { east, north, scale } = view ?? fit();
     const shift = (1 - 1 / factor) / scale;
@@ -121,11 +140,12 @@ const plot = (() => {
     draw();
   }
 
+  /** @param {MouseEvent} event */
   function towerAt({ offsetX, offsetY }) {
     const { onScreen } = projection();
-    const gap = ([x, y]) => Math.hypot(x - offsetX, y - offsetY);
-    const near = towers.map((tower) => [gap(onScreen(metres(tower.at))), tower]).filter(([pixels]) => pixels < 12);
-    return near.sort((a, b) => a[0] - b[0])[0]?.[1];
+    /** @param {Place} tower */
+    const gap = (tower) => Math.hypot(...onScreen(metres(tower.at)).map((at, axis) => at - [offsetX, offsetY][axis]));
+    return towers.filter((tower) => tower.shots.length && gap(tower) < 12).sort((a, b) => gap(a) - gap(b)).at(0);
   }
 
   let dragged = 0;
@@ -140,7 +160,10 @@ const plot = (() => {
     view = { east: east - movementX / scale, north: north + movementY / scale, scale };
     draw();
   };
-  canvas.onclick = (event) => dragged < 4 && towerAt(event) && chooseTower(towerAt(event));
+  canvas.onclick = (event) => {
+    const tower = dragged < 4 && towerAt(event);
+    if (tower) openPlace(tower);
+  };
   canvas.onwheel = (event) => {
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
@@ -155,8 +178,10 @@ const plot = (() => {
   $("plot-panel").hidden = !origin;
   new ResizeObserver(draw).observe(canvas);
 
-  return (ranked, chosenId) => {
-    [towers, chosen] = [ranked, chosenId];
+  /** @type {(ranked: Place[], standing: Mark[]) => void} */
+  const update = (ranked, standing) => {
+    [towers, findings] = [ranked, standing];
     draw();
   };
+  return update;
 })();
