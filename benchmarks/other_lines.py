@@ -1,13 +1,13 @@
 """Missing discs on lines that the model was not trained on: at its defaults, by threshold, and by disc size.
 
-FIELD holds a folder for each set, with `photos/` and `truth.json`. SCORER is a script with `score(folder, detections)`,
-which counts what was found, and `is_on(finding, defect)`. `docs/insulator_rt.md` has the figures.
+FIELD holds a folder for each set, with `photos/` and `truth.json`. That file gives each photo's name a list of boxes
+[x1, y1, x2, y2], which is empty for a sound photo, or "somewhere" for a photo with a missing disc that has no box.
+`docs/insulator_rt.md` has the figures.
 """
 
 import argparse
 import json
-import runpy
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +20,37 @@ from insulator.inspection import inspect, load_model
 
 COLUMNS = ("false findings", "repeated findings", "sound photos flagged")
 DIAMETERS = (0, 6, 8, 10, 12, 16, 24, 40, 1000)
+LOOSEST = 10  # times a defect's area
+
+
+def on_defects(findings, defects):
+    """(findings, defects): whether either box holds the other's centre. The sets' boxes are too unlike for IoU."""
+    first, second = np.reshape(findings, (-1, 1, 4)), np.reshape(defects, (1, -1, 4))
+
+    def holds(outer, inner):
+        middle = (inner[..., :2] + inner[..., 2:]) / 2
+        return ((outer[..., :2] <= middle) & (middle <= outer[..., 2:])).all(-1)
+
+    first_area, second_area = ((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second))
+    return (holds(first, second) | holds(second, first)) & (first_area <= LOOSEST * second_area)
+
+
+def tally(folder, boxes):
+    """What an inspection's boxes found in one set. A box of any class but the string is a finding."""
+    by_photo, counts = defaultdict(list), Counter()
+    for box in boxes:
+        if box["label"] != "insulator":
+            by_photo[Path(box["image"]).name].append(box)
+    for name, defects in json.loads((folder / "truth.json").read_text()).items():
+        findings = by_photo[name]
+        if defects == "somewhere":
+            counts.update(defects=1, found=int(any(box["label"] != "flashover" for box in findings)))
+            continue
+        hits = on_defects([box["box"] for box in findings], defects)
+        found, correct = int(hits.any(0).sum()), int(hits.any(1).sum())
+        faults = len(findings) - correct, max(correct - found, 0), int(bool(findings) and not defects)
+        counts.update(dict(zip(COLUMNS, faults, strict=True)), defects=len(defects), found=found)
+    return counts
 
 
 def detections(folder, model, score=None):
@@ -29,7 +60,7 @@ def detections(folder, model, score=None):
 
 
 def row(name, counts):
-    total = sum(map(Counter, counts), Counter())
+    total = sum(counts, Counter())
     found = " | ".join(f"{each['found']} of {each['defects']}" for each in (*counts, total))
     return f"| {name} | {found} | {' | '.join(str(total[column]) for column in COLUMNS)} |"
 
@@ -38,7 +69,7 @@ def scores():
     print(f"| Preset | {' | '.join([*(folder.name for folder in sets), 'all', *COLUMNS])} | photos not inspected |")
     for preset in load_model(args.model).presets:
         found, gaps = zip(*(detections(folder, load_model(args.model, preset)) for folder in sets), strict=True)
-        print(row(preset, list(map(scorer["score"], sets, found))), sum(gaps), "|")
+        print(row(preset, list(map(tally, sets, found))), sum(gaps), "|")
 
 
 def thresholds():
@@ -49,7 +80,7 @@ def thresholds():
         print(f"| {label} from | {' | '.join([*(folder.name for folder in sets), 'all', *COLUMNS])} |")
         for least in np.arange(0.1, 0.51, 0.02):
             kept = [[box for box in boxes if box["label"] == label and box["score"] >= least] for boxes in found]
-            print(row(f"{least:.2f}", list(map(scorer["score"], sets, kept))))
+            print(row(f"{least:.2f}", list(map(tally, sets, kept))))
 
 
 def disc_size():
@@ -69,7 +100,7 @@ def disc_size():
                 for defect in np.array(defects):
                     middle = centres(defect)
                     if band := next((band for band in discs if band.holds(middle[None], 2, 0.5)[0]), None):
-                        hit = any(scorer["is_on"](box, defect) for box in findings.boxes / scale)
+                        hit = on_defects(findings.boxes / scale, defect).any()
                         said = ((small.boxes[:, :2] <= middle * scale) & (middle * scale <= small.boxes[:, 2:])).all(1)
                         rows.append((2 * band.radius * scale, hit, said.any()))
     diameters, hits, warned = np.array(rows).T
@@ -80,13 +111,15 @@ def disc_size():
         print(f"| {span} | {own.sum()} | {hits[own].mean():.0%} | {warned[own].mean():.0%} |")
 
 
-modes = {mode.__name__: mode for mode in (scores, thresholds, disc_size)}
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("mode", choices=modes)
-parser.add_argument("field", type=Path, metavar="FIELD")
-parser.add_argument("scorer", metavar="SCORER")
-parser.add_argument("--model", default=SHIPPED)
-parser.add_argument("--preset", default="default")
-args = parser.parse_args()
-scorer, sets = runpy.run_path(args.scorer), sorted(path.parent for path in args.field.glob("*/truth.json"))
-modes[args.mode]()
+if __name__ == "__main__":
+    modes = {mode.__name__: mode for mode in (scores, thresholds, disc_size)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("mode", choices=modes)
+    parser.add_argument("field", type=Path, metavar="FIELD")
+    parser.add_argument("--model", default=SHIPPED)
+    parser.add_argument("--preset", default="default")
+    args = parser.parse_args()
+    sets = sorted(path.parent for path in args.field.glob("*/truth.json"))
+    if not sets:
+        parser.error(f"no folder in {args.field} has a truth.json")
+    modes[args.mode]()

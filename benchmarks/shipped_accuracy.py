@@ -15,6 +15,7 @@ from insulator.evaluation.detect import score_split
 from insulator.inference.exported import SHIPPED, load_exported
 from insulator.inference.letterbox import GREY
 
+NAMES = ("idid-1280", "idid", "idid-full-size", "cplid")
 rng = np.random.default_rng(0)
 
 
@@ -40,25 +41,24 @@ def rewritten(records, change, folder):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path, help="the folder that holds idid, idid-1280, idid-full-size and cplid")
+parser.add_argument("data", type=Path, help="a folder with any of idid, cplid, idid-1280 and idid-full-size")
 parser.add_argument("--model", default=SHIPPED)
 args = parser.parse_args()
-idid, true, full, cplid = (load_dataset(args.data / name) for name in ("idid", "idid-1280", "idid-full-size", "cplid"))
-# In idid, some of these photos are flipped, and their names end in h, v or d.
-originals = {record.path.stem for record in full.splits["test"]}
+datasets = {name: load_dataset(args.data / name) for name in NAMES if (args.data / name).exists()}
+if not datasets:
+    parser.error(f"{args.data} holds no dataset: run `insulator data get idid` and `insulator data get cplid`")
+for name in (name for name in NAMES if name not in datasets):
+    print(f"note: there is no {args.data / name}, so its figures are left out")
 with tempfile.TemporaryDirectory() as folder:
-    cases = {
-        "idid-1280": (true, true.splits["test"]),
-        "idid": (idid, idid.splits["test"]),
-        "idid, fog": (idid, list(rewritten(idid.splits["test"], fogged, folder))),
-        "idid, 4× frame": (idid, list(rewritten(idid.splits["test"], framed, folder))),
-        "camera originals": (full, full.splits["test"]),
-        "the same in idid": (
-            idid,
-            [record for record in idid.splits["test"] if record.path.stem.rstrip("hvd") in originals],
-        ),
-        "cplid": (cplid, cplid.splits["test"]),
-    }
+    cases = {name: (dataset, dataset.splits["test"]) for name, dataset in datasets.items()}
+    if idid := datasets.get("idid"):
+        cases["idid, fog"] = idid, list(rewritten(idid.splits["test"], fogged, folder))
+        cases["idid, 4× frame"] = idid, list(rewritten(idid.splits["test"], framed, folder))
+    if idid and (full := datasets.get("idid-full-size")):
+        # In idid, some of these photos are flipped, and their names end in h, v or d.
+        originals = {record.path.stem for record in full.splits["test"]}
+        same = [record for record in idid.splits["test"] if record.path.stem.rstrip("hvd") in originals]
+        cases["idid, the photos of idid-full-size"] = idid, same
     for preset in ("default", "fast"):
         detector = load_exported(args.model, preset)
         for name, (dataset, records) in cases.items():

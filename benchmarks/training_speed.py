@@ -41,7 +41,9 @@ parser.add_argument("data")
 parser.add_argument("--epochs", type=int, default=300, help="ours; a whole run shows what validation adds")
 parser.add_argument("--peer-epochs", type=int, default=8)
 parser.add_argument("--size", type=int, default=640)
-parser.add_argument("--peer", nargs=2, metavar=("PYTHON", "SCRIPT"), help="the Ultralytics runner")
+parser.add_argument(
+    "--peer", nargs=2, metavar=("PYTHON", "SCRIPT"), help="Ultralytics' interpreter, and benchmarks/peer.py"
+)
 parser.add_argument("--mmyolo", action="store_true", help="also stock mmyolo, which is at 640 px")
 parser.add_argument("--work-dir", type=Path, help="keep our run here")
 args = parser.parse_args()
