@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages("projects"), "insulator.configs"],
     package_dir={"": "projects", "insulator.configs": "configs"},
     package_data={
-        "insulator": ["py.typed", "weights/*", "inspection/reports/page/*"],
+        "insulator": ["py.typed", "weights/*", "datasets/get/splits/*/*.txt", "inspection/reports/page/*"],
         "insulator.configs": ["**/*.py"],
     },
     include_package_data=False,

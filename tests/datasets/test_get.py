@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from insulator.datasets.get.sources import listed_splits
 from insulator.datasets.get.unpack import BadArchiveError, unpack
 from insulator.datasets.load import load_dataset
 from insulator.datasets.read import read
@@ -56,6 +57,7 @@ def test_a_download_is_credited_and_ready_to_train_on(server, data, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     status, printed = data("get", "cplid", "--url", server.url)
     assert (status, "Tao et al." in printed, "Terms:" in printed) == (0, True, True)
+    assert "not the splits behind this project's figures" in printed
     dataset = load_dataset("data/cplid")
     assert (dataset.classes, dataset.notes) == (("insulator", "broken"), ())
     assert [len(records) for records in dataset.splits.values()] == [7, 1, 2]
@@ -102,13 +104,41 @@ def test_an_archive_with_problems_is_left_to_be_mended(build, data, tmp_path):
     assert (tmp_path / "out/labels/train/a.txt").read_text() == "0 30 25 40 10"
 
 
-def test_idid_is_split_again_without_its_twins(shared, data, tmp_path):
+def test_listed_photos_go_to_their_splits_and_the_others_are_set_apart(build, data, tmp_path):
+    first = {split: names[0] for split, names in listed_splits("cplid").items()}
+    for name in (*first.values(), "new.jpg"):
+        build.photo(f"Set-master/Defective_Insulators/images/{name}")
+        build.voc(f"Set-master/Defective_Insulators/labels/defect/{name[:-4]}.xml", [("defect", 10, 20, 50, 30)])
+    command = ("get", "cplid", "--archive", shutil.make_archive(tmp_path / "cplid", "zip", build.root), "--out")
+    status, printed = data(*command, tmp_path / "out")
+    assert (status, "lacks 845 of the 848 listed photos" in printed, "out-unlisted" in printed) == (0, True, True)
+    assert set(build.boxes(tmp_path / "out")) == {f"{split}/{name}" for split, name in first.items()}
+    assert build.boxes(tmp_path / "out-unlisted") == {"train/new.jpg": [("broken", 10, 20, 50, 30)]}
+    shutil.rmtree(tmp_path / "out")
+    assert "out-unlisted is in the way" in data(*command, tmp_path / "out")[1]
+
+
+@pytest.mark.parametrize(("name", "counts"), [("idid", [240, 40, 60]), ("cplid", [592, 85, 171])])
+def test_no_photo_or_flip_of_one_is_listed_twice(name, counts):
+    lists = listed_splits(name).values()
+    assert list(map(len, lists)) == counts
+    assert len({Path(photo).stem.rstrip("hvd") for names in lists for photo in names}) == sum(counts)
+
+
+@pytest.mark.parametrize("name", ["idid", "cplid"])
+def test_the_lists_name_the_photos_behind_the_figures(shared, name):
+    for split, names in listed_splits(name).items():
+        assert names == sorted(path.name.split("_")[-1] for path in shared.glob(f"data/{name}/images/{split}/*"))
+
+
+def test_idid_as_published_gives_the_files_behind_the_figures_without_their_flips(shared, data, tmp_path):
     archive = shutil.make_archive(tmp_path / "idid", "tar", shared / "data/samples", "supervisely")
     assert data("get", "idid", "--archive", archive, "--out", tmp_path / "out")[0] == 0
     dataset = read(tmp_path / "out").dataset()
     assert dataset.classes == ("insulator", "broken", "flashover")
-    photos = [{record.path.stem.rstrip("hvd") for record in records} for records in dataset.splits.values()]
-    assert (len(photos), sum(map(len, photos)), sum(map(len, dataset.splits.values()))) == (3, 10, 35)
+    assert (len(dataset.splits["train"]), len(read(tmp_path / "out-unlisted").splits["train"])) == (10, 25)
+    for record in dataset.splits["train"]:
+        assert record.path.read_bytes() == (shared / "data/idid/images/train" / record.path.name).read_bytes()
 
 
 @pytest.mark.parametrize("name", ["../escaped", "a\\..\\..\\escaped", "{}/escaped"])

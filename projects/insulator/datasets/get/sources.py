@@ -1,8 +1,10 @@
 """The public datasets that `insulator data get` knows: who made them, on what terms, and how they are prepared."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 CLASSES = ("insulator", "broken", "flashover")  # as the shipped model has them
+_LISTS = Path(__file__).with_name("splits")
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,13 @@ class Source:
     page: str
     url: str | None  # None where the download needs a browser
     rename: dict[str, str]  # to CLASSES
-    shares: dict[str, float] | None  # None keeps the published split
+    shares: dict[str, float] | None  # for an archive with none of the listed names; None keeps the published split
+
+
+def listed_splits(name: str) -> dict[str, list[str]]:
+    """The splits behind this project's figures, by the photos' published file names. Empty if we have none."""
+    paths = {split: _LISTS / name / f"{split}.txt" for split in ("train", "val", "test")}
+    return {split: path.read_text("utf-8").splitlines() for split, path in paths.items() if path.exists()}
 
 
 SOURCES = {
