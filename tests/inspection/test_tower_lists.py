@@ -76,7 +76,7 @@ def write_layer(path, place, crs, **options):
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "kml", "zip", "kmz", "gpx"])
 def test_lists_from_gis_tools(tmp_path, suffix):
-    path = tmp_path / f"Masten ö.{suffix}"
+    path = tmp_path / f"Masten_ö.{suffix}"
     if suffix == "gpx":
         write_layer(path, (9, 47), "EPSG:4326", layer="waypoints")
     elif inner := {"zip": "shp", "kmz": "kml"}.get(suffix):

@@ -40,7 +40,7 @@ def crop_region(shot: Shot, corners: Corners) -> Region:
 
 def _string_region(shot: Shot, corners: Corners) -> Region:
     width, height = corners[2] - corners[0], corners[3] - corners[1]
-    margin = 0.16 * max(width, height, 8)  # a missing last disc lies beyond the box
+    margin = 0.3 * max(width, height, 8)  # a missing last disc lies beyond the box
     return _around(shot, corners, width + margin, height + margin)
 
 

@@ -1,4 +1,4 @@
-"""The files that tower lists come in, each read as tables: CSV, Excel, GeoJSON and the formats of GIS tools."""
+"""A tower list's file as tables: CSV and Excel here, and the files of GIS tools in `tower_layers`."""
 
 import csv
 import io
@@ -7,29 +7,17 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
+
+from insulator.inspection.tower_layers import Row, Table, geojson_table, gis_tables
 
 MAX_BYTES = 100_000_000
 _MAX_UNPACKED = 1_000_000_000
-# GDAL goes by content, and some of its other formats would open further files and addresses.
-_GIS = re.compile(rb"SQLite format 3|\0\0\x27\x0a|(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(\w+:)?(kml|gpx)\b")
-_GPX_LAYERS = ("waypoints", "route_points")  # a track is the path of whoever carried the receiver
+_LAYER = re.compile(r"(^|/)[^./][^/]*\.(kml|shp|gpkg|gpx)$")
 
 IsHeader = Callable[[Sequence[str]], bool]
-
-
-class Row(NamedTuple):
-    where: str  # in the file
-    cells: dict[str, Any]  # by heading
-    shape: Any = None  # a Shapely geometry, in a format that has them
-
-
-class Table(NamedTuple):
-    name: str  # of the sheet or layer
-    rows: list[Row]
-    crs: str | None = None
-    has_shapes: bool = False
 
 
 def read_tables(path: Path, is_header: IsHeader) -> list[Table]:
@@ -41,13 +29,16 @@ def read_tables(path: Path, is_header: IsHeader) -> list[Table]:
         return _archive(path, is_header)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("an old or encrypted Excel file: save it as .xlsx, with no password")
-    if _GIS.match(content):
-        return list(_layers(str(path.absolute())))
+    beside = {other.suffix.lower(): other for other in path.parent.iterdir() if other.stem == path.stem}
+    if (
+        tables := gis_tables(path.stem, content, lambda suffix: suffix in beside and beside[suffix].read_bytes())
+    ) is not None:
+        return tables
     text = content.decode("utf-8-sig")
     if text.lstrip().startswith("{"):
-        return [_geojson(json.loads(text))]
+        return [geojson_table(json.loads(text))]
     for separator in ",;\t|":  # the header also settles the separator
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator != "\t")
         if table := _table("", ((f"line {reader.line_num}", row) for row in reader), is_header):
             return [table]
     return []
@@ -76,15 +67,22 @@ def _archive(path: Path, is_header: IsHeader) -> list[Table]:
                 raise ValueError(f"it unpacks to more than the limit of {_MAX_UNPACKED // 10**6:,} MB")
             if "xl/workbook.xml" in archive.namelist():
                 return _sheets(path, is_header)
-            names = [
-                name for name in archive.namelist() if re.search(r"(^|/)[^./][^/]*\.(kml|shp|gpkg|gpx)$", name, re.I)
+            members = {name.lower(): name for name in archive.namelist()}
+
+            def beside(name: str, suffix: str) -> bytes | Literal[False]:
+                other = name.rpartition(".")[0] + suffix
+                return other in members and archive.read(members[other])
+
+            layers = [name for name in members if _LAYER.search(name)]
+            found = [
+                gis_tables(Path(members[n]).stem, archive.read(members[n]), partial(beside, n), packed=True)
+                for n in layers
             ]
-            names = [name for name in names if _GIS.match(archive.open(name).read(4096))]
     except zipfile.BadZipFile as error:
         raise ValueError(f"a damaged archive ({error})") from error
-    if not names:
-        raise ValueError("an archive with no Excel sheet, KML, shapefile, GeoPackage or GPX in it")
-    return [table for name in names for table in _layers(f"/vsizip/{{{path.absolute()}}}/{name}")]
+    if not found or None in found:
+        raise ValueError("an archive with no Excel sheet, KML, shapefile, GeoPackage or GPX that can be read")
+    return [table for tables in found for table in tables or ()]
 
 
 def _sheets(path: Path, is_header: IsHeader) -> list[Table]:
@@ -98,50 +96,3 @@ def _sheets(path: Path, is_header: IsHeader) -> list[Table]:
         sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
         tables = [_table(sheet.title, lines(sheet), is_header) or Table(sheet.title, []) for sheet in sheets]
     return tables
-
-
-def _geojson(document: dict[str, Any]) -> Table:
-    from shapely.errors import ShapelyError
-    from shapely.geometry import shape
-
-    rows = []
-    try:
-        for number, feature in enumerate(document.get("features", [document]), 1):
-            cells, geometry = dict(feature.get("properties") or {}), feature["geometry"]
-            if feature.get("id") is not None:
-                cells["feature id"] = feature["id"]
-            if not geometry or "LineString" not in geometry["type"]:
-                rows.append(Row(f"feature {number}", cells, shape(geometry) if geometry else None))
-        stated = (document.get("crs") or {}).get("properties")
-        crs = stated and (stated.get("name") or f"EPSG:{stated['code']}")
-    except (AttributeError, KeyError, IndexError, TypeError, ShapelyError) as error:
-        raise ValueError("not a GeoJSON FeatureCollection of points") from error
-    return Table("", rows, crs, has_shapes=True)
-
-
-def _layers(source: str) -> Iterator[Table]:
-    import pyogrio
-    from pyogrio.errors import DataLayerError, DataSourceError
-    from shapely import from_wkb
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about heights, measures and kinds of column
-            names = [name for name, kind in pyogrio.list_layers(source) if kind]
-            driver = pyogrio.read_info(source, names[0])["driver"] if names else ""
-            is_gpx = driver == "GPX"
-            layers = [
-                (name, pyogrio.raw.read(source, name, force_2d=True)) for name in (_GPX_LAYERS if is_gpx else names)
-            ]
-    except (DataSourceError, DataLayerError) as error:
-        raise ValueError(f"it cannot be read ({error})") from error
-    for name, (about, _, shapes, columns) in layers:
-        # In KML that is the XML's own id, and the name is what people see.
-        keys = ["feature id" if key == "id" and "KML" in driver else key for key in about["fields"]]
-        cells = [{key: column[at] for key, column in zip(keys, columns, strict=True)} for at in range(len(shapes))]
-        rows = [
-            Row(f"layer {name!r}, feature {n}", *row)
-            for n, row in enumerate(zip(cells, from_wkb(shapes), strict=True), 1)
-        ]
-        yield Table(name, rows, about["crs"], has_shapes=True)
-        if is_gpx and rows:  # a route repeats the waypoints
-            return

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from insulator.core.errors import InsulatorError
 from insulator.inspection.records import Position, Tower, count
-from insulator.inspection.tower_files import Row, Table, read_tables
+from insulator.inspection.tower_files import read_tables
+from insulator.inspection.tower_layers import Row, Table
 
 # Headings are compared without case, punctuation or units, and each list has the likeliest first.
 _PLACES = ("tower", "structure", "struct", "str", "pylon", "pole", "mast", "support", "asset")
@@ -207,6 +208,8 @@ def _signed(value: float | None, axis: str, headings: tuple[str, ...], crs: str 
 @lru_cache
 def _to_wgs84(crs: str) -> Callable[[float, float], tuple[float, float]]:
     """It takes and gives the east first."""
+    if crs == "EPSG:4326":
+        return lambda east, north: (east, north)
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
 

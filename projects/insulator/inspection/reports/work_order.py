@@ -90,7 +90,7 @@ def _marked(path: Path, covers: Region, view: Region, box: Corners, most: tuple[
         part: Any = [min((at - covers[i % 2]) * gains[i % 2], stored.size[i % 2]) for i, at in enumerate(view)]
         size = max(1, round((view[2] - view[0]) * scale)), max(1, round((view[3] - view[1]) * scale))
         picture = stored.resize(size, Image.Resampling.BILINEAR, part)
-    for colour, gap, width in (("black", 8, 5), ("#ffd21f", 7, 3)):
+    for colour, gap, width in (("black", 10, 7), ("#ffd21f", 9, 5)):
         outline = [(at - view[i % 2]) * scale + (gap if i > 1 else -gap) for i, at in enumerate(box)]
         ImageDraw.Draw(picture).rectangle(outline, outline=colour, width=width)
     picture.save(stream := io.BytesIO(), "JPEG", quality=82)
@@ -141,7 +141,7 @@ def write_pdf(flight: Flight, path: Path) -> None:
     for stop in stops:
         for number, finding in enumerate(stop.findings):
             pictures, shown = _pictures(flight, finding) if shown < MOST_PICTURED else [], shown + 1
-            make_room(20 * (number == 0) + 22 + 62 * bool(pictures))
+            make_room(20 * (number == 0) + 18 + 55 * bool(pictures))
             if number == 0:
                 pdf.line(15, pdf.get_y() + 4, 195, pdf.get_y() + 4)
                 write(f"{stop.rank}. {stop.name}" if stop.rank else stop.name, 14, before=6)
@@ -153,10 +153,10 @@ def write_pdf(flight: Flight, path: Path) -> None:
             write(", ".join(filter(None, (_photo(finding), _taken(finding), where))), 8.5, grey=True)
             if finding.note:
                 write(f"Note: {finding.note}")
-            make_room(60 * bool(pictures))
+            make_room(55 * bool(pictures))
             for picture, left, width in zip(pictures, (15, 115), (97, 80), strict=False):
-                pdf.image(picture, left, pdf.get_y() + 1, width, 59, keep_aspect_ratio=True)
-            pdf.ln(60 * bool(pictures))
+                pdf.image(picture, left, pdf.get_y() + 1, width, 54, keep_aspect_ratio=True)
+            pdf.ln(55 * bool(pictures))
     if unflown:
         make_room(25)
         write("To fly again", 14, before=6)

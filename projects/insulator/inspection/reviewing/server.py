@@ -1,6 +1,7 @@
 """The local server behind `insulator review`: it serves the report's page, stores edits, and cuts original pixels."""
 
 import json
+import logging
 import secrets
 import socket
 import subprocess
@@ -50,6 +51,7 @@ class ReviewServer:
         listener, self._token = _listen(self._folder, port)
         self._address = f"{_HOST}:{listener.getsockname()[1]}"
         self.url = f"http://{self._address}/{self._token}/"
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a sheet of strings asks for many pictures at once
         self._server = create_server(self._app(), sockets=[listener], threads=6, max_request_body_size=_MOST_BYTES)
 
     def run(self) -> None:

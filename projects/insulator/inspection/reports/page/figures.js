@@ -87,7 +87,7 @@ function around({ shot, box: [x1, y1, x2, y2] }, across, down) {
  */
 function regionOf(mark) {
   const [width, height] = [mark.box[2] - mark.box[0], mark.box[3] - mark.box[1]];
-  const margin = 0.16 * Math.max(width, height, 8);
+  const margin = 0.3 * Math.max(width, height, 8);
   if (isString(mark)) return around(mark, width + margin, height + margin);
   const across = Math.max(2.5 * width, (2.5 * height * 4) / 3, Math.max(...mark.shot.size) / 12, 128);
   return around(mark, across, (across * 3) / 4);

@@ -18,6 +18,7 @@ function renderWorkspace(region) {
   const pressed = { check: isChecked(place), "show-sheet": sheet, "show-boxes": stage.state.boxes, draw: stage.state.drawing };
   const verdicts = { confirm: mark?.verdict === "confirmed", reject: mark?.verdict === "rejected" };
   for (const [id, on] of Object.entries({ ...pressed, ...verdicts })) $(id).setAttribute("aria-pressed", String(on));
+  $("check-word").textContent = isChecked(place) ? "Checked" : "Mark as checked";
   field("undo").disabled = !undoable.length;
   if (sheet) renderSheet();
   else stage.show(shot, mark, region);
