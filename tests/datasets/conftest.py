@@ -52,6 +52,10 @@ class Builder:
         stated = f"<size><width>{size[0]}</width><height>{size[1]}</height></size>"
         self.text(name, "\n".join(["<annotation>", stated, *rows, "</annotation>"]))
 
+    def labelme(self, name, shapes=(("a", "rectangle", [[10, 20], [50, 30]]),), size=(100, 50)):
+        shapes = [{"label": label, "shape_type": kind, "points": points} for label, kind, points in shapes]
+        self.json(name, {"shapes": shapes, "imagePath": "..\\old.jpg", "imageWidth": size[0], "imageHeight": size[1]})
+
     def boxes(self, root=None, **options):
         """{"split/photo's name": [(class, x1, y1, x2, y2), ...]} of a dataset with no problems."""
         dataset = read(root or self.root, **options).dataset()

@@ -19,7 +19,6 @@ BOX = (10, 20, 50, 30)
         "1\t0.3\t0.5\t0.4\t0.2\t\n",
         "\n\n  1  0.3 0.5 0.4 0.2 \n \n",
         "1.0 3e-1 .5 0.4 0.2\n",
-        "1 0.3 0.5 0.4 0.2 0.87\n",
         "1 0.1 0.4 0.5 0.45 0.2 0.6\n",
         "1 0.1 0.4 0.5 0.45 0.2 0.6 0.87\n",
     ],
@@ -28,6 +27,12 @@ def test_ordinary_rows_give_the_same_box(build, rows):
     build.yolo("train/a", rows)
     assert build.boxes() == {"train/a.jpg": [("1", *BOX)]}
     assert build.notes() == ""
+
+
+def test_a_sixth_column_may_be_an_angle_so_it_is_named(build):
+    build.yolo("a", "1 0.3 0.5 0.4 0.2 0.87")
+    assert build.boxes() == {"train/a.jpg": [("1", *BOX)]}
+    assert build.notes() == "labels/a.txt:1: a sixth column was ignored, as a confidence and not an angle"
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,10 @@ class Findings:
         """Keep `cause` free of particulars where it can recur, so that the summary can count it."""
         self.notes.append(Finding(file, line, cause))
 
+    def extend(self, other: "Findings") -> None:
+        self._problems |= other._problems
+        self.notes += other.notes
+
     @property
     def problems(self) -> list[Finding]:
         return sorted(self._problems, key=lambda problem: (problem.file, problem.line or 0, problem.cause))

@@ -6,12 +6,10 @@ from PIL import ExifTags
 
 from insulator.core.photo import opened
 from insulator.datasets.findings import Findings
-from insulator.datasets.formats.entry import Box, Entry
+from insulator.datasets.formats.entry import Box, Corners, Entry
 
 MAX_OVERHANG = 0.15  # of the photo's side
 _ROUNDING = 0.05  # pixels
-
-Corners = tuple[float, float, float, float]
 
 
 def fit_boxes(
@@ -26,7 +24,7 @@ def fit_boxes(
     fitted: list[tuple[str, Corners]] = []
     seen = set()
     for box in boxes:
-        if fault := _fault(box.corners, size, in_fractions):
+        if fault := box.fault or _fault(box.corners, size, in_fractions):
             findings.problem(box.file, f"{box.item}: {fault}" if box.item else fault, box.line)
             continue
         x1, y1, x2, y2 = box.corners

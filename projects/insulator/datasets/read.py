@@ -58,6 +58,7 @@ def read(root: Roots, rename: Rename | None = None, *, order: Sequence[str] = ()
         parts.append({})
         for entry in (entry for entry in labels.entries if entry.photo in photos):
             width, height, _ = photos[entry.photo]
+            entry.boxes = [box for box in entry.boxes or () if not box.fault or box.name in numbers]
             boxes = fit_boxes(entry, (width, height), findings, in_fractions=labels.in_fractions)
             corners = np.array([corners for name, corners in boxes if name in numbers], np.float32).reshape(-1, 4)
             indices = np.array([numbers[name] for name, _ in boxes if name in numbers], np.int64)

@@ -1,9 +1,22 @@
 """COCO: a JSON file for each split. Categories go by name, so their ids may differ from file to file."""
 
+import math
 from pathlib import Path
 from typing import Any
 
-from insulator.datasets.formats.entry import Box, Labels, around, class_name, frame_of, from_corner_and_size, numbers
+from insulator.datasets.formats.entry import (
+    ROTATED,
+    Box,
+    Corners,
+    Labels,
+    around,
+    class_name,
+    frame_of,
+    from_corner_and_size,
+    numbers,
+    refuse_angles,
+    turned,
+)
 from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import SPLITS
 from insulator.datasets.formats.manifest import Manifest
@@ -17,7 +30,7 @@ def read_coco(folder: Folder) -> Labels | None:
     }
     if not documents:
         return None
-    manifest = Manifest(folder)
+    manifest = Manifest(folder, documents)
     classes = []
     for file in sorted(documents, key=lambda file: (*SPLITS, None).index(manifest.split_of(file))):
         with folder.reading(file):
@@ -51,7 +64,9 @@ def _read_document(folder: Folder, manifest: Manifest, file: Path, document: dic
             if annotation.get("iscrowd"):  # CVAT marks every mask so
                 folder.findings.note(file, "a crowd region was read as one box")
             boxes, frame = photos[image_id]
-            boxes.append(Box(names[category_id], _corners(annotation), file, item=item, frame=frame))
+            if angle := _angle(annotation):
+                folder.findings.note(file, ROTATED)
+            boxes.append(Box(names[category_id], turned(_corners(annotation), angle), file, item=item, frame=frame))
             used.add(category_id)
     # Roboflow lists the project's name as a category that the real ones belong to.
     headings = {
@@ -60,7 +75,16 @@ def _read_document(folder: Folder, manifest: Manifest, file: Path, document: dic
     return [name for key, name in names.items() if key in used or name not in headings]
 
 
-def _corners(annotation: dict[str, Any]) -> tuple[float, float, float, float]:
+def _angle(annotation: dict[str, Any]) -> float:
+    """CVAT gives a box as it was before it was rotated. An ellipse keeps its angle, but its mask is already turned."""
+    attributes = annotation.get("attributes")
+    refuse_angles(annotation.items())
+    if not isinstance(attributes, dict) or isinstance(annotation.get("segmentation"), dict):
+        return 0
+    return math.radians(numbers([attributes.get("rotation") or 0])[0])
+
+
+def _corners(annotation: dict[str, Any]) -> Corners:
     polygons = annotation.get("segmentation")
     if not annotation.get("bbox") and polygons and isinstance(polygons, list):
         return around(numbers(value for polygon in polygons for value in polygon))

@@ -9,9 +9,10 @@ import yaml
 
 from insulator.core.errors import InsulatorError
 from insulator.datasets.formats.entry import class_name
-from insulator.datasets.formats.folder import Folder, read_bytes, read_lines
-from insulator.datasets.formats.layout import PhotoIndex, as_path, split_in, split_named, split_of
-from insulator.datasets.formats.lists import listed_photos
+from insulator.datasets.formats.folder import Folder
+from insulator.datasets.formats.layout import SPLITS, PhotoIndex, as_path, split_in, split_named, split_of
+from insulator.datasets.formats.lists import listed_photos, listed_splits
+from insulator.datasets.formats.text import read_bytes, read_lines, read_text
 
 SUFFIXES = (".yaml", ".yml")
 _USUAL_NAMES = ("data", "dataset")
@@ -56,11 +57,24 @@ class DataYaml:
                 assigned.update(dict.fromkeys((photo, split) for photo in inside))
             else:
                 assigned.update(dict.fromkeys((photo, split) for photo in listed_photos(folder, index, source, split)))
+        if assigned:
+            self._add_listed(folder, assigned)
         placed = {photo for photo, _ in assigned}
         for photo in folder.photos:
             if placed and photo not in placed and photo.is_relative_to(folder.root):
                 folder.findings.note(photo, f"left out, since no split of {self.file.name} holds it")
         return list(assigned)
+
+    def _add_listed(self, folder: Folder, assigned: dict[tuple[Path, str | None], None]) -> None:
+        """A `test.txt` still holds photos out of training if this file forgets to name it."""
+        unstated = set(SPLITS) - {"train", *(split for split, _ in self._entries())}
+        held_out = {photo for photo, split in assigned if split != "train"}
+        for photo, splits in listed_splits(folder, unstated).items():
+            if photo not in held_out:
+                assigned.pop((photo, "train"), None)
+                for split, file in splits.items():
+                    assigned[photo, split] = None
+                    folder.findings.note(photo, f"put in {split} by {file.name}, which {self.file.name} does not name")
 
     def _entries(self) -> list[tuple[str, str]]:
         return [
@@ -87,25 +101,27 @@ class DataYaml:
 
 
 def find_data_yaml(folder: Folder, given: Path | None) -> DataYaml | None:
-    found = []
-    for file in [given] if given else folder.files(*SUFFIXES):
+    """A broken file may be the description whatever its name, unless a sound one would be preferred to it."""
+
+    def rank(file: Path) -> tuple[int, bool]:
+        return len(file.parts), file.stem.lower() not in _USUAL_NAMES
+
+    found: list[DataYaml] = []
+    for file in [given] if given else sorted(folder.files(*SUFFIXES), key=rank):
+        if found and rank(found[0].file) < rank(file):
+            break
         content = None
         with folder.reading(file):
             try:
                 content = yaml.load(read_bytes(file), yaml.BaseLoader)  # all text: a class may be called `no` or `1`
             except yaml.YAMLError as error:
-                if given or file.stem.lower() in _USUAL_NAMES:
-                    mark = getattr(error, "problem_mark", None)
-                    cause = getattr(error, "problem", None) or getattr(error, "reason", "")
-                    folder.findings.problem(file, f"not valid YAML: {cause}", mark and mark.line + 1)
+                read_text(file)  # a wrong encoding is the cause to give, if it is one
+                mark = getattr(error, "problem_mark", None)
+                cause = getattr(error, "problem", None) or getattr(error, "reason", "")
+                folder.findings.problem(file, f"not valid YAML: {cause}", mark and mark.line + 1)
         if isinstance(content, dict) and ("names" in content or isinstance(content.get("train"), str | list)):
             found.append(DataYaml(file, content))
-
-    def rank(description: DataYaml) -> tuple[int, bool]:
-        return len(description.file.parts), description.file.stem.lower() not in _USUAL_NAMES
-
-    found.sort(key=rank)
-    if len(found) > 1 and rank(found[0]) == rank(found[1]):
+    if len(found) > 1:
         raise InsulatorError(f"{folder.root} holds several datasets: give {found[0].file} or {found[1].file}")
     return found[0] if found else None
 

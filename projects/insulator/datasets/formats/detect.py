@@ -7,15 +7,29 @@ from insulator.core.errors import InsulatorError
 from insulator.datasets.findings import Findings
 from insulator.datasets.formats import data_yaml
 from insulator.datasets.formats.coco import read_coco
+from insulator.datasets.formats.cvat import read_cvat
+from insulator.datasets.formats.dota import read_dota
 from insulator.datasets.formats.entry import Entry, Labels
 from insulator.datasets.formats.epri import read_epri
 from insulator.datasets.formats.folder import Folder
+from insulator.datasets.formats.labelme import read_labelme
+from insulator.datasets.formats.leftovers import Attempt, guard_background, name_unread
 from insulator.datasets.formats.supervisely import read_supervisely
-from insulator.datasets.formats.voc import looks_like_voc, read_voc
-from insulator.datasets.formats.yolo import looks_like_yolo, read_yolo
+from insulator.datasets.formats.voc import read_voc
+from insulator.datasets.formats.yolo import read_yolo
 
-_READERS = {"Supervisely": read_supervisely, "COCO": read_coco, "EPRI": read_epri, "VOC": read_voc, "YOLO": read_yolo}
-_BESIDE_EACH_PHOTO = {"YOLO": (".txt", looks_like_yolo), "VOC": (".xml", looks_like_voc)}
+# In order of preference, each with the suffix of its files.
+_READERS = {
+    "Supervisely": (read_supervisely, ".json"),
+    "COCO": (read_coco, ".json"),
+    "CVAT": (read_cvat, ".xml"),
+    "EPRI": (read_epri, ".json"),
+    "VOC": (read_voc, ".xml"),
+    "LabelMe": (read_labelme, ".json"),
+    "DOTA": (read_dota, ".txt"),
+    "YOLO": (read_yolo, ".txt"),
+}
+_WITH_OWN_SPLITS = ("COCO", "CVAT", "EPRI")
 
 
 def read_labels(given: Path, findings: Findings) -> Labels:
@@ -25,42 +39,33 @@ def read_labels(given: Path, findings: Findings) -> Labels:
         raise InsulatorError(f"{given} is neither a folder nor a data.yaml. If it is an archive, unpack it first")
     folder = Folder(given.parent if is_description else given, findings)
     description = data_yaml.find_data_yaml(folder, given if is_description else None)
-    if description and any(looks_like_yolo(file) for file in folder.files(".txt") if file.is_file()):
-        name, labels = "YOLO", read_yolo(folder, description)
-    else:
-        name, labels = _try_each(folder, description)
-    if name not in _BESIDE_EACH_PHOTO:
-        folder.report_broken_json()
-    if labels is None:
-        found = "photos but no labels for them" if folder.photos else "no photos"
-        findings.problem(given, f"holds {found}. Give the folder above both, in one of: {', '.join(_READERS)}")
+    attempts = []
+    for name, (reader, suffix) in _READERS.items():
+        apart = folder.apart()
+        labels = read_yolo(apart, description) if name == "YOLO" else reader(apart)
+        if labels or apart.findings.problems:
+            attempts.append(Attempt(name, suffix, apart, labels or Labels([])))
+    chosen = max(attempts, key=lambda attempt: _merit(attempt, description is not None), default=None)
+    if chosen is None:
+        name_unread(folder, None, [])
+        if not any(problem.file.is_relative_to(folder.root) for problem in findings.problems):
+            found = "photos but no labels for them" if folder.photos else "no photos that can be read"
+            findings.problem(given, f"holds {found}. Give the folder above both, in one of: {', '.join(_READERS)}")
         return Labels([])
-    _check_other_formats(folder, labels, name)
-    labels.entries = _settle(labels.entries, findings)
-    return labels
+    findings.extend(chosen.folder.findings)
+    others = [attempt for attempt in attempts if attempt is not chosen]
+    guard_background(folder, chosen, others)
+    name_unread(folder, chosen, others)
+    chosen.labels.entries = _settle(chosen.labels.entries, findings)
+    return chosen.labels
 
 
-def _try_each(folder: Folder, description: data_yaml.DataYaml | None) -> tuple[str, Labels | None]:
-    for name, reader in _READERS.items():
-        if labels := (read_yolo(folder, description) if reader is read_yolo else reader(folder)):
-            return name, labels
-    return "", None
-
-
-def _check_other_formats(folder: Folder, labels: Labels, name: str) -> None:
-    """LabelImg switches format at one click, and the photos labelled after that must not pass for background."""
-    unlabelled = {entry.photo.stem for entry in labels.entries if entry.boxes is None}
-    unlabelled -= {entry.photo.stem for entry in labels.entries if entry.boxes is not None}
-    for other, (suffix, looks_like_label) in _BESIDE_EACH_PHOTO.items():
-        if other == name:
-            continue
-        files = folder.files(suffix)
-        for file in (file for file in files if file.stem in unlabelled):
-            with folder.reading(file):
-                if looks_like_label(file):
-                    raise ValueError(f"its photo's only label, but the rest of the dataset is read as {name}")
-        if any(looks_like_label(file) for file in files if file.is_file()):
-            folder.findings.note(folder.root, f"read as {name}; its {suffix} labels are not used")
+def _merit(attempt: Attempt, is_described: bool) -> tuple[bool, int, int]:
+    """Most photos with boxes. A format that holds the splits counts double, as it may leave some out on purpose."""
+    count = len({entry.photo for entry in attempt.labels.entries if entry.boxes})
+    is_stated = attempt.name == "YOLO" and is_described and count > 0
+    labelled = sum(entry.boxes is not None for entry in attempt.labels.entries)
+    return is_stated, count * (2 if attempt.name in _WITH_OWN_SPLITS else 1), 0 if count else labelled
 
 
 def _settle(entries: list[Entry], findings: Findings) -> list[Entry]:

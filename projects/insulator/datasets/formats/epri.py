@@ -23,7 +23,7 @@ def read_epri(folder: Folder) -> Labels | None:
     }
     if not documents:
         return None
-    manifest = Manifest(folder)
+    manifest = Manifest(folder, documents)
     for file, document in documents.items():
         for position, photo in enumerate(document):
             with folder.reading(file, item=f"[{position}]"):

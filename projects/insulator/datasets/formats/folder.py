@@ -1,20 +1,26 @@
 """A dataset's folder: listing its files, and reading them so that a bad one becomes a problem in the list."""
 
+import copy
 import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import is_photo
 from insulator.datasets.findings import Findings
+from insulator.datasets.formats.text import read_json
 
 MAX_FILES = 1_000_000
-MAX_LABEL_BYTES = 1 << 30
+_UNDECODABLE = (
+    *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".gif", ".psd", ".exr", ".ppm", ".pgm", ".tga"),
+    *(".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".iiq", ".rw2", ".raf", ".orf", ".pef", ".3fr", ".raw", ".gpr"),
+)
 _NOT_DATA = {"__MACOSX", "work_dirs"}
 _YOLO_RUNS = {"detect", "segment", "obb", "train", "val"}  # plots and predictions, left in `runs` by other trainers
 
@@ -23,6 +29,7 @@ class Folder:
     def __init__(self, root: Path, findings: Findings) -> None:
         self.root, self.findings = root, findings
         self.photos: list[Path] = []
+        self.used: set[Path] = set()  # the files that a reader took as its own
         self._others: dict[str, list[Path]] = defaultdict(list)
         self._visited: set[str] = set()
         self._count = 0
@@ -47,16 +54,39 @@ class Folder:
     def files(self, *suffixes: str) -> list[Path]:
         return [path for suffix in suffixes for path in self._others[suffix]]
 
+    def apart(self) -> "Folder":
+        """The same files with findings of their own, so that a format can be tried and then given up."""
+        _ = self.documents  # parsed once, for all
+        other = copy.copy(self)
+        other.findings, other.used = Findings(), set()
+        return other
+
+    @cached_property
+    def undecodable(self) -> dict[str, list[Path]]:
+        """Photos of formats that cannot be decoded, by their names without the extension."""
+        by_stem = defaultdict(list)
+        for file in self.files(*_UNDECODABLE):
+            by_stem[file.stem.casefold()].append(file)
+        return dict(by_stem)
+
+    def undecodable_hint(self, written: str) -> str:
+        """An ending for the message that the photo `written` is missing, if it is there in such a format."""
+        path = PureWindowsPath(written.casefold())
+        files = self.undecodable.get(path.stem) or self.undecodable.get(path.name)
+        return f"; {files[0].name} cannot be decoded, so convert it to JPEG" if files else ""
+
     @contextmanager
     def reading(self, file: Path, line: int | None = None, item: str = "") -> Iterator[None]:
         """Turn what goes wrong inside into a problem of `file`, and carry on."""
         try:
             yield
             return
-        except UnicodeDecodeError:
+        except UnicodeError:
             cause = "not UTF-8 text: save it as UTF-8"
         except json.JSONDecodeError as error:
             cause, line = f"not valid JSON: {error.msg}", error.lineno
+        except ExpatError as error:
+            cause, line = f"not valid XML: {error}", error.lineno
         except OSError as error:
             cause = error.strerror or str(error)
         except KeyError as error:
@@ -73,29 +103,11 @@ class Folder:
         documents = {}
         for file in self.files(".json"):
             with suppress(OSError, ValueError, RecursionError):
-                documents[file] = json.loads(read_bytes(file))
+                documents[file] = read_json(file)
         return documents
-
-    def report_broken_json(self) -> None:
-        """Apart from `documents`, since such a file matters only where it may have held labels."""
-        for file in (file for file in self.files(".json") if file not in self.documents):
-            with self.reading(file):
-                json.loads(read_bytes(file))
 
     def _unlisted(self, error: OSError) -> None:
         self.findings.problem(Path(error.filename), error.strerror or str(error))
-
-
-def read_bytes(file: Path) -> bytes:
-    if file.stat().st_size > MAX_LABEL_BYTES:
-        raise ValueError(f"larger than {MAX_LABEL_BYTES >> 30} GiB")
-    return file.read_bytes()
-
-
-def read_lines(file: Path) -> list[tuple[int, str]]:
-    """The lines that hold anything, each with its number."""
-    lines = enumerate(read_bytes(file).decode("utf-8-sig").splitlines(), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip()]
 
 
 def _loops(link: Path) -> bool:

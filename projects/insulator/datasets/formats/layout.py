@@ -18,15 +18,36 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("test", "testing", "testset"), "test"),
 }
 _PHOTO_WORDS = {"images", "image", "imgs", "img", "jpegimages", "photos"}
-_LABEL_WORDS = {"labels", "label", "annotations", "annotation", "ann", "xmls", "xml", "txt"}
-_FILLERS = _PHOTO_WORDS | _LABEL_WORDS | {"instances", "coco", "obj", "data", "dataset", "set", "split"}
+_LABEL_WORDS = {
+    "labels",
+    "label",
+    "annotations",
+    "annotation",
+    "ann",
+    "xmls",
+    "xml",
+    "txt",
+    "labeltxt",
+    "json",
+    "jsons",
+}
+_FILLERS = _PHOTO_WORDS | _LABEL_WORDS | {"instances", "coco", "obj", "data", "dataset", "set", "split", "list"}
 
 
 @lru_cache(maxsize=4096)
 def split_named(name: str) -> str | None:
     """`valid`, `Train`, `val2017` and `instances_test` name a split. `test_flight` does not."""
-    words = [word for word in re.findall(r"[^\W\d_]+", name.lower()) if word not in _FILLERS]
+    words = _words(name)
     return _SPLIT_WORDS.get(words[0]) if len(words) == 1 else None
+
+
+def splits_mentioned(name: str) -> set[str]:
+    words = _words(name.lower().replace("trainval", "train val"))
+    return {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
+
+
+def _words(name: str) -> list[str]:
+    return [word.removesuffix("list") for word in re.findall(r"[^\W\d_]+", name.lower()) if word not in _FILLERS]
 
 
 def split_in(names: Sequence[str]) -> str | None:
@@ -59,6 +80,10 @@ class PhotoIndex:
             self._by_stem[_folded(photo.stem)].append(photo)
             self._by_place[_place(photo.parts[:-1])][_folded(photo.stem)].append(photo)
         self._splits = {split_of(photo, self._root) for photo in folder.photos} - {None}
+
+    def knows(self, written: str) -> bool:
+        """Whether any photo bears this name."""
+        return _folded(_stem(as_path(written).name)) in self._by_stem
 
     def has_photos_for(self, label: Path) -> bool:
         """Whether the label's folder mirrors a folder of photos, as `labels/train` does `images/train`."""
@@ -106,14 +131,23 @@ def pair(folder: Folder, files: Iterable[Path], is_label: Callable[[Path], bool]
         with folder.reading(file):
             if photo := index.paired_with(file):
                 paired[photo].append(file)
+                folder.used.add(file)
             elif is_label(file):
-                raise ValueError("a label with no photo")
+                folder.used.add(file)
+                raise ValueError(f"a label with no photo{folder.undecodable_hint(file.stem)}")
     for photo, labels in paired.items():
         if len(labels) > 1:
             paired[photo] = [label for label in labels if index.has_photos_for(label)] or labels
             for label in (label for label in labels if label not in paired[photo]):
                 folder.findings.note(label, "not read, since its photo has a label file in the usual place")
     return dict(paired)
+
+
+def only_label(folder: Folder, files: list[Path]) -> Path:
+    """The first of one photo's label files. Any other is a problem."""
+    for second in files[1:]:
+        folder.findings.problem(second, f"a second label file for its photo, after {files[0]}")
+    return files[0]
 
 
 def _best(photos: list[Path], rank: Callable[[Path], tuple[object, ...]]) -> Path | None:

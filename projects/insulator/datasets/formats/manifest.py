@@ -1,14 +1,17 @@
 """Collecting the photos of formats in which one file lists many."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from insulator.datasets.formats.entry import Box, Entry
 from insulator.datasets.formats.folder import Folder
-from insulator.datasets.formats.layout import PhotoIndex, split_in, split_of
+from insulator.datasets.formats.layout import PhotoIndex, split_in, split_named, split_of
+from insulator.datasets.formats.lists import listed_splits
 
 
 class Manifest:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, files: Iterable[Path]) -> None:
+        folder.used.update(files)
         self._folder = folder
         self._index = PhotoIndex(folder)
         self._listed: dict[Path, dict[str | None, tuple[Path, list[Box]]]] = {}
@@ -17,12 +20,13 @@ class Manifest:
         """By the label file's name, as in `instances_val2017.json` or `line7_val.json`, or else by its folder."""
         return split_of(file, self._folder.root) or split_in([*file.stem.replace("-", "_").split("_"), file.stem])
 
-    def add(self, file: Path, written: str, boxes: list[Box]) -> None:
+    def add(self, file: Path, written: str, boxes: list[Box], subset: str = "") -> None:
         """Record that `file` gives `boxes`, which may still grow, to the photo that it calls `written`."""
-        split = self.split_of(file)
-        photo = self._index.named(written, file, split)
+        split = split_named(subset) or self.split_of(file)
+        photo = self._index.named(f"{subset}/{written}" if subset else written, file, split)
         if photo is None:
-            raise ValueError(f"a label with no photo: {written!r} was not found")
+            hint = self._folder.undecodable_hint(written)
+            raise ValueError(f"a label with no photo: {written!r} was not found{hint}")
         by_split = self._listed.setdefault(photo, {})
         if split in by_split:
             raise ValueError(f"{written!r} is already listed in {by_split[split][0].name}")
@@ -30,7 +34,7 @@ class Manifest:
 
     def entries(self) -> list[Entry]:
         """These formats list their background photos too, so a photo that no file lists is left out."""
-        entries = []
+        entries, by_lists = [], listed_splits(self._folder)
         labelled_splits = {
             split or split_of(photo, self._folder.root) for photo, splits in self._listed.items() for split in splits
         }
@@ -39,7 +43,12 @@ class Manifest:
             by_split = self._listed.get(photo, {})
             if len(by_split) > 1 and None in by_split:
                 self._folder.findings.note(by_split.pop(None)[0], "a photo was read from its split's file instead")
-            entries += [Entry(photo, split or by_folder, boxes) for split, (_, boxes) in by_split.items()]
+            by_list = by_lists.get(photo, {})
+            for split, (file, boxes) in by_split.items():
+                if split and by_list and not by_list.keys() & by_split.keys():
+                    cause = f"lists photos that {file.name} puts in {split}: correct or remove the list"
+                    self._folder.findings.problem(next(iter(by_list.values())), cause)
+                entries += [Entry(photo, name, boxes) for name in ([split] if split else [*by_list] or [by_folder])]
             if by_split:
                 continue
             if by_folder is None or by_folder in labelled_splits:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from insulator.datasets.formats.entry import Box, Entry, Labels, around, class_name, frame_of, numbers
+from insulator.datasets.formats.entry import Box, Entry, Labels, around, class_name, frame_of, no_box, numbers
 from insulator.datasets.formats.folder import Folder
-from insulator.datasets.formats.layout import pair, split_of
+from insulator.datasets.formats.layout import pair
+from insulator.datasets.formats.lists import assign_splits
 
 _SHAPES = ("rectangle", "polygon")
 
@@ -18,6 +19,7 @@ def read_supervisely(folder: Folder) -> Labels | None:
     listed = []
     for file, document in documents.items():
         if file.name == "meta.json":
+            folder.used.add(file)
             with folder.reading(file):
                 listed += [class_name(described["title"]) for described in document["classes"]]
     boxes = {
@@ -25,7 +27,7 @@ def read_supervisely(folder: Folder) -> Labels | None:
         for photo, of_photo in pair(folder, files, lambda _: True).items()
     }
     classes = list(dict.fromkeys(listed)) or sorted({box.name for of_photo in boxes.values() for box in of_photo})
-    return Labels(classes, [Entry(photo, split_of(photo, folder.root), boxes.get(photo)) for photo in folder.photos])
+    return Labels(classes, [Entry(photo, split, boxes.get(photo)) for photo, split in assign_splits(folder)])
 
 
 def _read_document(folder: Folder, file: Path, document: dict[str, Any], listed: list[str]) -> list[Box]:
@@ -39,7 +41,8 @@ def _read_document(folder: Folder, file: Path, document: dict[str, Any], listed:
                 if listed and name not in listed:
                     raise ValueError(f"unknown class {name!r}: meta.json lacks it")
                 if shape not in _SHAPES:
-                    raise ValueError(f"a {shape} is not read: export rectangles or polygons")
+                    boxes.append(no_box(name, shape, file, item=item))
+                    continue
                 corners = around(numbers(value for point in thing["points"]["exterior"] for value in point))
                 boxes.append(Box(name, corners, file, item=item, frame=frame))
     return boxes

@@ -1,32 +1,31 @@
 """Pascal VOC: one or more XML files for each photo. They go by their own name, as `<filename>` is often stale."""
 
+import math
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from xml.etree.ElementTree import Element
 
-from insulator.datasets.formats.entry import Box, Entry, Labels, class_name, frame_of, numbers
-from insulator.datasets.formats.folder import Folder, read_bytes
+from insulator.datasets.formats.entry import (
+    ROTATED,
+    Box,
+    Corners,
+    Labels,
+    class_name,
+    frame_of,
+    numbers,
+    refuse_angles,
+    turned,
+)
+from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import pair
-from insulator.datasets.formats.lists import assign_splits, class_lists
-
-
-def looks_like_voc(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return b"<bndbox" in stream.read(65536)
+from insulator.datasets.formats.lists import named_labels
+from insulator.datasets.formats.text import line_of, read_xml, start_of
 
 
 def read_voc(folder: Folder) -> Labels | None:
-    paired = pair(folder, folder.files(".xml"), looks_like_voc)
+    paired = pair(folder, folder.files(".xml"), lambda file: b"bndbox" in start_of(file))
     if not paired:
         return None
-    listed = list(dict.fromkeys(name for names in class_lists(folder).values() for name in names))
-    boxes = {photo: _read_files(folder, files) for photo, files in paired.items()}
-    every_box = [box for of_photo in boxes.values() for box in of_photo]
-    for box in every_box:
-        if listed and box.name not in listed:
-            folder.findings.problem(box.file, f"unknown class {box.name!r}: the class list lacks it", box.line)
-    entries = [Entry(photo, split, boxes.get(photo)) for photo, split in assign_splits(folder)]
-    return Labels(listed or sorted({box.name for box in every_box}), entries)
+    return named_labels(folder, {photo: _read_files(folder, files) for photo, files in paired.items()})
 
 
 def _read_files(folder: Folder, files: list[Path]) -> list[Box]:
@@ -42,30 +41,35 @@ def _read_files(folder: Folder, files: list[Path]) -> list[Box]:
 def _read_file(folder: Folder, file: Path) -> list[Box]:
     boxes = []
     with folder.reading(file):
-        try:
-            root = _parse(read_bytes(file))
-        except (expat.ExpatError, LookupError) as error:
-            folder.findings.problem(file, f"not valid XML: {error}", getattr(error, "lineno", None))
-            return []
+        root = read_xml(file)
         if root.tag != "annotation":
             raise ValueError(f"not VOC: it starts with <{root.tag}> instead of <annotation>")
         frame = frame_of(*(root.findtext(f"size/{side}", "").strip() for side in ("width", "height")))
         for element in root.iterfind("object"):
-            line = int(element.attrib["line"])
+            line = line_of(element)
             with folder.reading(file, line):
-                x1, y1, x2, y2 = numbers(_text(element, f"bndbox/{tag}") for tag in ("xmin", "ymin", "xmax", "ymax"))
-                boxes.append(Box(class_name(_text(element, "name")), (x1, y1, x2, y2), file, line, frame=frame))
+                corners, angle = _shape(element)
+                boxes.append(Box(class_name(_text(element, "name")), turned(corners, angle), file, line, frame=frame))
+                if angle:
+                    folder.findings.note(file, ROTATED, line)
+                for part in element.iterfind("part"):
+                    folder.findings.note(file, "a <part> of an object was not read", line_of(part))
+        for stray in (child for child in root if child.tag != "object" and child.find(".//bndbox") is not None):
+            folder.findings.problem(file, f"boxes inside <{stray.tag}>, where VOC has <object>", line_of(stray))
     return boxes
 
 
-def _parse(content: bytes) -> Element:
-    """As ElementTree would, but each element's `line` attribute says where it starts."""
-    parser, builder = expat.ParserCreate(), TreeBuilder()
-    parser.StartElementHandler = lambda tag, _: builder.start(tag, {"line": str(parser.CurrentLineNumber)})
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.data
-    parser.Parse(content, True)
-    return builder.close()
+def _shape(element: Element) -> tuple[Corners, float]:
+    """The box before it was rotated, and the angle: roLabelImg's is in radians, and CVAT's in degrees."""
+    if element.find("robndbox") is not None:
+        x, y, width, height, angle = numbers(
+            _text(element, f"robndbox/{tag}") for tag in ("cx", "cy", "w", "h", "angle")
+        )
+        return (x - width / 2, y - height / 2, x + width / 2, y + height / 2), angle
+    x1, y1, x2, y2 = numbers(_text(element, f"bndbox/{tag}") for tag in ("xmin", "ymin", "xmax", "ymax"))
+    refuse_angles((child.tag, (child.text or "").strip()) for child in [*element, *element.iterfind("bndbox/*")])
+    (degrees,) = numbers([element.findtext("attributes/attribute[name='rotation']/value") or 0])
+    return (x1, y1, x2, y2), math.radians(degrees)
 
 
 def _text(element: Element, path: str) -> str:

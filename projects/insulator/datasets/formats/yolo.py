@@ -4,29 +4,27 @@ import re
 from pathlib import Path
 
 from insulator.datasets.formats.data_yaml import DataYaml
-from insulator.datasets.formats.entry import Box, Entry, Labels, around, numbers
-from insulator.datasets.formats.folder import Folder, read_lines
-from insulator.datasets.formats.layout import is_label_folder, pair, split_of
+from insulator.datasets.formats.dota import dota_files
+from insulator.datasets.formats.entry import Box, Corners, Entry, Labels, around, numbers
+from insulator.datasets.formats.folder import Folder
+from insulator.datasets.formats.layout import is_label_folder, only_label, pair, split_of
 from insulator.datasets.formats.lists import assign_splits, class_lists
+from insulator.datasets.formats.text import read_lines, start_of
 
 MAX_UNNAMED_CLASSES = 1000
 _ROW = re.compile(rb"(\xef\xbb\xbf)?\s*(\d[\d.]*)([ \t,;]+[-\d.][-+\d.eE]*){4}")
 
 
-def looks_like_yolo(file: Path) -> bool:
-    """Tells a label from a README or a list."""
-    with file.open("rb") as stream:
-        return bool(_ROW.match(stream.read(4096)))
-
-
 def read_yolo(folder: Folder, description: DataYaml | None = None) -> Labels | None:
     described, assigned = None, []
     if description:
+        folder.used.add(description.file)
         with folder.reading(description.file):
             described = description.classes()
         with folder.reading(description.file):
             assigned = description.assign_splits(folder)
-    paired = pair(folder, folder.files(".txt"), _is_label)
+    dota = set(dota_files(folder))
+    paired = pair(folder, (file for file in folder.files(".txt") if file not in dota), _is_label)
     if not paired and not description:
         return None
     lists = class_lists(folder)
@@ -40,9 +38,8 @@ def read_yolo(folder: Folder, description: DataYaml | None = None) -> Labels | N
     for photo, split in assigned or assign_splits(folder):
         entry = Entry(photo, split)
         if files := paired.get(photo):
-            for second in files[1:]:
-                folder.findings.problem(second, f"a second label file for its photo, after {files[0]}")
-            entry.boxes = _read_file(folder, files[0], _names_for(files[0], lists, folder.root), has_keypoints)
+            file = only_label(folder, files)
+            entry.boxes = _read_file(folder, file, _names_for(file, lists, folder.root), has_keypoints)
         labels.entries.append(entry)
     if not lists:
         highest = max((int(box.name) for entry in labels.entries for box in entry.boxes or ()), default=-1)
@@ -51,7 +48,9 @@ def read_yolo(folder: Folder, description: DataYaml | None = None) -> Labels | N
 
 
 def _is_label(file: Path) -> bool:
-    return looks_like_yolo(file) or (any(map(is_label_folder, file.parts[-3:-1])) and not file.stat().st_size)
+    """Tells a label from a README or a list."""
+    is_in_place = any(map(is_label_folder, file.parts[-3:-1]))
+    return bool(_ROW.match(start_of(file))) or (is_in_place and not file.stat().st_size)
 
 
 def _names_for(file: Path, lists: dict[Path, list[str]], root: Path) -> list[str] | None:
@@ -72,6 +71,10 @@ def _read_file(folder: Folder, file: Path, names: list[str] | None, has_keypoint
                     label, *values = numbers(fields)
                     corners = _corners(values[:4] if has_keypoints else values)
                     boxes.append(Box(_name(label, names), corners, file, number))
+                    if len(values) == 5 and not has_keypoints:
+                        folder.findings.note(
+                            file, "a sixth column was ignored, as a confidence and not an angle", number
+                        )
     return boxes
 
 
@@ -82,7 +85,7 @@ def _name(label: float, names: list[str] | None) -> str:
     return str(int(label)) if names is None else names[int(label)]
 
 
-def _corners(values: list[float]) -> tuple[float, float, float, float]:
+def _corners(values: list[float]) -> Corners:
     """Of a box or a polygon, either of which a confidence may follow."""
     if len(values) < 4:
         raise ValueError(f"{len(values) + 1} columns, where `class x y width height` needs 5")
@@ -90,7 +93,9 @@ def _corners(values: list[float]) -> tuple[float, float, float, float]:
     if max(coordinates) > 2:
         raise ValueError("pixel coordinates, where YOLO needs fractions of the photo, from 0 to 1")
     if len(values) % 2 and not 0 <= values[-1] <= 1:
-        raise ValueError(f"the last column, {values[-1]:g}, is not a confidence from 0 to 1")
+        raise ValueError(
+            f"the last column, {values[-1]:g}, is not a confidence from 0 to 1; a rotated box needs its four corners"
+        )
     if len(coordinates) > 4:
         return around(coordinates)
     x, y, width, height = coordinates
