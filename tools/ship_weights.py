@@ -9,13 +9,11 @@ import argparse
 import shutil
 from pathlib import Path
 
+from insulator.apis import export, train
 from insulator.cli.options import add_override_options, overrides_from
-from insulator.config.data import dataset_of
+from insulator.config.files import SHIPPED
 from insulator.config.load import load_config
-from insulator.deploy.export import export
-from insulator.engine.checkpoint import SHIPPED, read_checkpoint, write_checkpoint
-from insulator.engine.loading import load_trained
-from insulator.engine.training import train
+from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 
 # No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.
 THRESHOLDS = {
@@ -32,9 +30,10 @@ args = parser.parse_args()
 
 
 def trained(name, settings):
-    config = load_config(name, {**overrides_from(args), "data.train_on_val": True, **settings})
+    shares = {"data.shares": [7, 3]} if len(args.data or ()) == 2 else {}  # IDID, then CPLID
+    config = load_config(name, {**shares, **overrides_from(args), "data.train_on_val": True, **settings})
     if not (args.work_dir / name / "curves.png").exists():
-        train(config, args.work_dir / name, resume=True)
+        train(config, work_dir=args.work_dir / name, resume=True)
     return config, args.work_dir / name / "best.pth"
 
 
@@ -42,8 +41,11 @@ start = args.start or trained("insulator_rt_crops", {})[1]
 config, best = trained("insulator_rt", {"load_from": start, "synthetic.backgrounds": args.backgrounds})
 checkpoint, path = read_checkpoint(best), args.work_dir / "insulator_rt.pth"
 halved = {name: weight.half() if weight.ndim > 1 else weight for name, weight in checkpoint["state_dict"].items()}
-write_checkpoint(path, state_dict=halved, meta={**checkpoint["meta"], "thresholds": THRESHOLDS})
-model, options = load_trained(config, path), dict(precisions=["int8"], formats=["onnx"], log=print)
-[exported] = export(model.model, model.presets, dataset_of(config), path.with_suffix(""), **options)
-for made in (path, exported.path):  # only now, so that a refused export leaves the shipped pair as it was
+meta = checkpoint["meta"]
+for preset, thresholds in THRESHOLDS.items():
+    meta["presets"][preset]["thresholds"] = thresholds
+meta["data"]["root"] = load_config("insulator_rt").data_root  # where `insulator data get` puts them
+write_checkpoint(path, state_dict=halved, meta=meta)
+[exported] = export(path, config, precisions=["int8"], formats=["onnx"])
+for made in (path, exported):  # only now, so that a refused export leaves the shipped pair as it was
     shutil.copyfile(made, SHIPPED / made.name)

@@ -5,14 +5,10 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from insulator.config.data import dataset_of
+from insulator.apis import export, test, train
 from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 from insulator.datasets.synthetic import EASY, render, write_scenes
-from insulator.deploy.export import export
-from insulator.engine.loading import load_trained
-from insulator.engine.testing import run_test
-from insulator.engine.training import train
 from insulator.engine.workdir import make_numbered_dir
 from insulator.inspection import inspect
 
@@ -30,16 +26,13 @@ def run_demo(work_dir: Path | None = None, epochs: int | None = None) -> Path:
     print(f"[1/4] Drawing {sum(_SCENES.values())} synthetic scenes")
     write_scenes(folder / "scenes", counts=_SCENES)
     print("\n[2/4] Training a small detector on them, from scratch")
-    checkpoint = train(config, folder / "train") / "best.pth"
+    checkpoint = train(config, work_dir=folder / "train") / "best.pth"
     print("\n[3/4] Testing it on scenes that it has not seen")
-    run_test(config, checkpoint, work_dir=folder / "test")
+    test(checkpoint, work_dir=folder / "test")
     print("\n[4/4] Exporting it, and inspecting a synthetic flight")
-    trained = load_trained(config, checkpoint)
-    [exported] = export(
-        trained.model, trained.presets, dataset_of(config), folder / "demo", precisions=("fp32",), formats=("onnx",)
-    )
+    [exported] = export(checkpoint, out=folder / "demo", precisions=["fp32"], formats=["onnx"], log=lambda line: None)
     _write_flight(folder / "flight", folder / "towers.csv")
-    print(inspect(folder / "flight", folder / "report", model=exported.path, towers=folder / "towers.csv").summary())
+    print(inspect(folder / "flight", folder / "report", model=exported, towers=folder / "towers.csv").summary())
     print(
         "\nThe scenes are synthetic, so these figures say nothing about real photos.\n"
         f"  Training curves:    {folder / 'train' / 'curves.png'}\n"

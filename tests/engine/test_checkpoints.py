@@ -10,10 +10,10 @@ import timm
 import torch
 
 from insulator.cli.main import main
-from insulator.config.load import load_config
-from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
+from insulator.config.load import load_config, without_pretraining
+from insulator.engine.checkpoint import read_checkpoint, thresholds_in, write_checkpoint
 from insulator.engine.loading import build_model, load_trained
-from insulator.engine.transfer import transfer, without_pretraining
+from insulator.engine.transfer import transfer
 
 ANCHOR_FREE = """
 model = dict(
@@ -74,9 +74,8 @@ def test_a_stored_config_is_never_run(ways_in, finished, tmp_path):
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "is damaged"),
         (lambda path: path.write_bytes(b""), "is damaged"),
         (lambda path: path.write_text("hello"), "no checkpoint"),
-        (lambda path: torch.save({"weight": torch.ones(1)}, path), "not written by `insulator train`"),
         (lambda path: torch.save({"meta": {"format_version": 1}}, path), "it has no classes"),
-        (lambda path: torch.save({"meta": {"format_version": 2}}, path), "needs a newer release"),
+        (lambda path: torch.save({"meta": {"format_version": 3}}, path), "needs a newer release"),
     ],
 )
 def test_a_bad_checkpoint_gets_one_line(ways_in, refusal, finished, spoil, message):
@@ -145,7 +144,7 @@ def test_a_model_that_was_never_validated_is_tested_exported_and_run(train, chil
     monkeypatch.chdir(tmp_path)
     config = child("data = dict(train_on_val=True)\nepochs = 2\npresets = dict(fast=dict(size=32))")
     run = train(tmp_path / "run", config=config)
-    assert read_checkpoint(run / "best.pth")["meta"]["thresholds"] == {"default": {}}
+    assert thresholds_in(read_checkpoint(run / "best.pth")["meta"]) == {"default": {}, "fast": {}}
     assert (run / "curves.png").exists()
     model = [str(config), str(run / "best.pth"), "--data", str(scenes)]
     assert main(["test", *model, "--work-dir", "tested"]) == 0
@@ -159,7 +158,7 @@ def test_each_preset_gets_thresholds_and_a_size_flag_is_remembered(train, child,
     run = train(tmp_path / "run", "--size", "96", config=config)
     presets = load_trained(load_config(config), run / "best.pth").presets
     assert {name: spec.size for name, spec in presets.items()} == {"default": 96, "small": 32}
-    assert set(run.checkpoint("best.pth")["meta"]["thresholds"]["small"]) == {"insulator", "broken"}
+    assert set(thresholds_in(run.checkpoint("best.pth")["meta"])["small"]) == {"insulator", "broken"}
     assert load_trained(load_config(config, {"image_size": 128}), run / "best.pth").spec.size == 128
 
 

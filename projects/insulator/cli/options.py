@@ -16,6 +16,12 @@ def add_config_options(parser: ArgumentParser) -> None:
     add_override_options(parser)
 
 
+def add_model_options(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="default: what the model says of itself")
+    parser.add_argument("checkpoint", metavar="CHECKPOINT", help=help)
+    add_override_options(parser)
+
+
 def add_override_options(parser: ArgumentParser) -> None:
     parser.add_argument("--data", action="append", metavar="DIR", help="the dataset; repeat it to join several")
     parser.add_argument("--size", type=int, metavar="PX", help="the longer side at which photos are shown")

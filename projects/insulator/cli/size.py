@@ -24,11 +24,12 @@ def run(args: argparse.Namespace) -> None:
     config = config_from(args)
 
     from insulator.config.data import dataset_of
+    from insulator.config.load import flags_of
     from insulator.engine.loading import build_model
     from insulator.models.size import measure
 
     classes = len(dataset_of(config).classes) if args.data else args.classes or _CLASSES
-    side = config.image_size if config.size_from_flag else _SIZE
+    side = config.image_size if "image_size" in flags_of(config) else _SIZE
     size = measure(build_model(config, classes), side)
     if args.json:
         print(json.dumps(size._asdict()))

@@ -3,12 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from insulator.cli.options import add_config_options, config_from, overrides_from
+from insulator.cli.options import add_model_options, overrides_from
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_config_options(parser)
-    parser.add_argument("checkpoint", metavar="CHECKPOINT", help="a .pth from training, or an .onnx or .xml export")
+    add_model_options(parser, "a .pth from training, or an .onnx or .xml export")
     parser.add_argument("--split", help="the split to score (default: test, or val if the dataset has none)")
     parser.add_argument("--preset", default="default", help="which of the model's presets to run")
     parser.add_argument("--out", type=Path, metavar="FILE.json", help="write every detection here")
@@ -19,13 +18,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from insulator.engine.testing import run_test
+    from insulator.apis import test
 
-    run_test(
-        config_from(args),
+    test(
         args.checkpoint,
+        args.config,
+        overrides_from(args),
         split=args.split,
-        overrides=overrides_from(args),
         preset=args.preset,
         out=args.out,
         show_dir=args.show_dir,

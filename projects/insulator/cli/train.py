@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from insulator.cli.options import add_config_options, config_from
+from insulator.cli.options import add_config_options, overrides_from
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,13 +16,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    config = config_from(args)
+    from insulator.apis import train
+
+    work_dir = train(args.config, overrides_from(args), work_dir=args.work_dir, resume=args.resume)
     from mmengine.dist import is_distributed, is_main_process
     from torch.distributed import destroy_process_group
 
-    from insulator.engine.training import train
-
-    work_dir = train(config, args.work_dir, resume=args.resume)
     if is_main_process():
         print(f"Weights: {work_dir / 'best.pth'}\nCurves: {work_dir / 'curves.png'}")
     if is_distributed():

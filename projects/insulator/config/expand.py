@@ -11,9 +11,9 @@ from mmengine import Config
 from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
-from insulator.config.data import augment_of, source_of, spec_of
-from insulator.config.load import teacher_config
-from insulator.config.model import resolve_model, without_pretraining
+from insulator.config.data import augment_of, presets_of, source_of
+from insulator.config.load import teacher_config, without_pretraining
+from insulator.config.model import resolve_model
 from insulator.config.optimizer import build_optimizer
 from insulator.config.settings import PASSED_ON
 from insulator.core.errors import InsulatorError
@@ -43,15 +43,15 @@ def model_of(config: Config, num_classes: int) -> dict[str, Any]:
     return model
 
 
-def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = False) -> Config:
-    """`resume` says that `work_dir` holds a checkpoint to go on from."""
+def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config:
     plain, classes = config.to_dict(), dataset.classes
     steps = steps_per_epoch(len(dataset.splits["train"]), config.batch_size)
     epochs = config.epochs or math.ceil(config.schedule.steps / steps)
     source_of(config).weights(dataset.splits["train"])  # refuses shares that do not fit
-    source, spec = asdict(source_of(config)), spec_of(config, classes).to_dict()
+    presets = {name: spec.to_dict() for name, spec in presets_of(config, classes).items()}
+    source, spec = asdict(source_of(config)), presets.pop("default")
     model = model_of(config, len(classes))
-    if config.load_from or resume:
+    if config.load_from:
         model = without_pretraining(model)
     # The graph has not been tried with several processes or with the string map, so there it is for those who ask.
     tried = get_world_size() == 1 and not _has_head(model, StringHead)
@@ -76,9 +76,8 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
             checkpoint=dict(
                 type="RunCheckpointHook",
                 spec=spec,
+                presets=presets,
                 load_from=config.load_from,
-                resume=resume,
-                size_from_flag=getattr(config, "size_from_flag", False),
             ),
         ),
         custom_hooks=[dict(type="ProgressHook"), *_hooks(config, len(classes))],
@@ -96,7 +95,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
             ),
             val_cfg=dict(
                 type="DetectorValLoop", spec={**spec, "second_pass": None, "strips": None}
-            ),  # see `calibration`
+            ),  # see `thresholds`
             val_evaluator=dict(type="DetectionMetric", collect_device="gpu"),  # "cpu" would go through files
         )
     if is_distributed():
@@ -109,6 +108,19 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path, *, resume: bool = 
     merged = Config(resolved)
     merged.merge_from_dict({key: plain[key] for key in PASSED_ON if key in plain}, allow_list_keys=False)
     return merged
+
+
+def place(resolved: Config, work_dir: Path, *, resume: bool, teacher: str | None) -> Config:
+    """Fill in what is known only once the run has its folder. `resume` says that a checkpoint is there."""
+    resolved.work_dir, resolved.default_hooks.checkpoint.resume = str(work_dir), resume
+    if "cache_dir" in resolved.train_dataloader.dataset:
+        resolved.train_dataloader.dataset.cache_dir = str(work_dir)
+    if resume:
+        resolved.model, resolved.resume = without_pretraining(resolved.model), True
+    for hook in resolved.custom_hooks:
+        if hook.type == "DistillationHook" and teacher:
+            hook.checkpoint = teacher
+    return resolved
 
 
 def _has_head(model: dict[str, Any], kind: type) -> bool:

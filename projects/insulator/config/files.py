@@ -13,6 +13,7 @@ from insulator.core.errors import InsulatorError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
+SHIPPED = _PACKAGE / "weights"
 CONFIG_FOLDERS = (CONFIGS, CONFIGS / "ablations", CONFIGS / "baselines")  # those with whole configs
 
 
@@ -23,6 +24,14 @@ def find_config(config: str | Path) -> Path:
         if path and path.is_file():
             return path
     raise InsulatorError(f"{config}: no such config{guess(Path(config).stem, packaged)}")
+
+
+def find_checkpoint(name: str | Path) -> Path:
+    """A file, or the name of shipped weights such as "insulator_rt"."""
+    for path in (Path(name), SHIPPED / f"{name}.pth"):
+        if path.is_file():
+            return path
+    raise InsulatorError(f"{name}: no such checkpoint")
 
 
 def read_config(path: Path) -> Config:

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from insulator.config.constructors import Constructor, constructor_of
 from insulator.core.errors import InsulatorError
 
-__all__ = ["resolve_model", "without_pretraining"]
+__all__ = ["resolve_model"]
 
 Part = dict[str, Any]
 
@@ -59,17 +59,6 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
             with _blame("model.bbox_head", maps):
                 heads.bbox_head.eval()(maps)
     return resolved
-
-
-def without_pretraining(part: Any) -> Any:
-    """A model's config without the weights that it would fetch, for when a checkpoint will replace them."""
-    if not isinstance(part, dict):
-        return part
-    return {
-        key: without_pretraining(value)
-        for key, value in part.items()
-        if key != "pretrained" and not (isinstance(value, dict) and value.get("type") == "Pretrained")
-    }
 
 
 def _plain(value: Any) -> Any:

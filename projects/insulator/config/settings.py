@@ -66,6 +66,8 @@ _INFERENCE = _fields(
     stride=COUNT,
     nms_iou=SHARE,
     max_boxes=COUNT,
+    string_class=optional(TEXT),
+    defects=optional(dict_of(WHOLE)),
     thresholds=optional(dict_of(SHARE)),
     enhancement=_fields(Enhancement, patch=COUNT, search=COUNT),
     second_pass=_fields(
@@ -147,11 +149,15 @@ _SETTINGS: Section = dict(
 )
 
 
-def check_settings(config: dict[str, Any], path: Path, defaults: Iterable[str]) -> None:
-    """`defaults` names the settings of runtime.py."""
+def check_values(config: dict[str, Any], defaults: Iterable[str] = ()) -> None:
     _check_section(config, {**dict.fromkeys(defaults, ANY), **_SETTINGS}, "")
     presets = config.get("presets") or {}
     _check_section(presets, {name: {**_INFERENCE, "size": _SIDE} for name in presets if name != "default"}, "presets.")
+
+
+def check_settings(config: dict[str, Any], path: Path, defaults: Iterable[str]) -> None:
+    """`defaults` names the settings of runtime.py."""
+    check_values(config, defaults)
     needed = [*_REQUIRED, *(() if config.get("param_scheduler") else _SCHEDULE)]
     if missing := [key for key in needed if _value(config, key) is None]:
         raise InsulatorError(f"{path} does not set {', '.join(missing)}: inherit from a whole config")

@@ -56,15 +56,21 @@ class Drift:
 
 
 class DriftCheck:
-    def __init__(self, reference: Network, presets: Mapping[str, ModelSpec], records: Sequence[Record]) -> None:
-        self._reference, self.presets = reference, presets
+    def __init__(
+        self,
+        reference: Network,
+        presets: Mapping[str, ModelSpec],
+        records: Sequence[Record],
+        most_views: int | None = None,
+    ) -> None:
+        self._reference, self.presets, self._most_views = reference, presets, most_views
         self._records = random.Random(0).sample(records, len(records))
         self._expected: dict[tuple[str, int, _Turn], Detections] = {}
 
     def measure(self, network: Network, preset: str, views: int) -> Drift:
         spec = self.presets[preset]
         records, expected, found = [], [], []
-        total = min(views, len(self._records) * len(_TURNS))
+        total = min(views, self._most_views or views, len(self._records) * len(_TURNS))
         for key, record, photo in tqdm(self._views(total), "Checking", total, leave=False, unit="view", disable=None):
             if (preset, *key) not in self._expected:
                 (self._expected[preset, *key],) = Detector(self._reference, spec)([photo])

@@ -41,6 +41,9 @@ def export_network(
     *,
     precisions: Sequence[str] = ("fp32", "int8"),
     formats: Sequence[str] = ("onnx", "openvino"),
+    views: int | None = None,
+    inputs: int | None = None,
+    provenance: Mapping[str, object] | None = None,
     log: _Log = lambda line: None,
 ) -> list[Export]:
     """Write `<stem>.onnx`, `<stem>.xml`, `<stem>.int8.onnx` and `<stem>.int8.xml`, or those asked for.
@@ -48,6 +51,7 @@ def export_network(
     `network` is on the CPU in eval mode, and maps tensors as a `inference.detector.Network` maps arrays.
     INT8 is calibrated on training photos, and drift is measured on validation photos. `presets` must hold "default".
     A file that drifts is not written, and ends the export with an `InsulatorError`.
+    `views` caps the drift check, and `inputs` is the number that calibrate INT8.
     """
     calibrating, checking = dataset.splits["train"], dataset.splits["val"]
     if not checking:
@@ -59,15 +63,15 @@ def export_network(
     def reference(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         return tuple(output.numpy() for output in network(torch.from_numpy(pixels)))
 
-    check = DriftCheck(reference, presets, checking)
-    traced, done = trace(network, presets), []
+    check = DriftCheck(reference, presets, checking, views)
+    traced, done = trace(network, presets, provenance), []
     stem.parent.mkdir(parents=True, exist_ok=True)
     for precision in precisions:
         with TemporaryDirectory(dir=stem.parent, prefix=".export-") as scratch:
             graphs, name = iter([traced]), stem.name
             if precision == "int8":
-                inputs = calibration_inputs(reference, presets, calibrating, CALIBRATION_INPUTS)
-                graphs, name = candidates(traced, inputs, Path(scratch)), f"{name}.int8"
+                samples = calibration_inputs(reference, presets, calibrating, inputs or CALIBRATION_INPUTS)
+                graphs, name = candidates(traced, samples, Path(scratch)), f"{name}.int8"
             (drafts := Path(scratch) / "drafts").mkdir()
             passed = _first_to_pass(
                 graphs, [drafts / (name + _SUFFIXES[kind]) for kind in formats], check, precision, log

@@ -19,7 +19,9 @@ from insulator.inference.spec import ModelSpec
 _OPSET = 17
 
 
-def trace(network: nn.Module, presets: Mapping[str, ModelSpec]) -> onnx.ModelProto:
+def trace(
+    network: nn.Module, presets: Mapping[str, ModelSpec], provenance: Mapping[str, object] | None = None
+) -> onnx.ModelProto:
     """The graph takes one image, of any size unless every preset gives it the same square."""
     side = -(-presets["default"].size // presets["default"].stride) * presets["default"].stride
     fixed = all(spec.square and spec.size == side for spec in presets.values())
@@ -41,7 +43,7 @@ def trace(network: nn.Module, presets: Mapping[str, ModelSpec]) -> onnx.ModelPro
         )
     graph = onnx.load_from_string(stream.getvalue())
     _avoid_scalar_gathers(graph.graph)
-    onnx.helper.set_model_props(graph, {METADATA_KEY: describe(presets)})
+    onnx.helper.set_model_props(graph, {METADATA_KEY: describe(presets, provenance)})
     return graph
 
 

@@ -2,17 +2,56 @@
 
 import io
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from mmengine import Config
 from torch import Tensor, nn
 
+from insulator import __version__
+from insulator.config.load import without_pretraining
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
+from insulator.datasets.source import Source
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).resolve().parents[1] / "weights"
+FORMAT_VERSION = 2  # version 1 has classes, thresholds and a size, and needs its config for the rest
+
+
+def describe(resolved: Config, presets: Mapping[str, Any]) -> dict[str, Any]:
+    """What a checkpoint says of itself. `presets` holds each `ModelSpec` as a dict."""
+    source, classes = resolved.to_dict()["train_dataloader"]["dataset"]["source"], presets["default"]["classes"]
+    return as_plain(
+        dict(
+            format_version=FORMAT_VERSION,
+            release=__version__,
+            classes=list(classes),
+            dataset_meta=dict(classes=tuple(classes)),  # where MMDetection looks
+            model=without_pretraining(resolved.to_dict()["model"]),
+            presets=presets,
+            data={**source, "root": [str(Path(root).absolute()) for root in Source(**source).roots]},
+        )
+    )
+
+
+def thresholds_in(meta: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """By preset and class."""
+    if "presets" in meta:
+        return {name: spec["thresholds"] for name, spec in meta["presets"].items()}
+    return meta.get("thresholds", {})
+
+
+def as_plain(value: Any) -> Any:
+    """A config may hold any object, and one such would make the checkpoint unsafe to open."""
+    if isinstance(value, Mapping):
+        return {key: as_plain(item) for key, item in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return (tuple if isinstance(value, tuple) else list)(map(as_plain, value))
+    return value if value is None or type(value) in (bool, int, float, str) else getattr(value, "__name__", str(value))
 
 
 def write_checkpoint(path: Path, *, state_dict: dict[str, Tensor], meta: dict[str, Any], **more: Any) -> None:
@@ -22,30 +61,55 @@ def write_checkpoint(path: Path, *, state_dict: dict[str, Tensor], meta: dict[st
         stream.write(content.getbuffer())
 
 
-def find_checkpoint(name: str | Path) -> Path:
-    """A file, or the name of shipped weights such as "insulator_rt"."""
-    for path in (Path(name), SHIPPED / f"{name}.pth"):
-        if path.is_file():
-            return path
-    raise InsulatorError(f"{name}: no such checkpoint")
+class _Inert:
+    """Stands for the objects in MMEngine's training log, none of which we read."""
+
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        pass
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
+def _stand_ins() -> list[Any]:
+    arrays = [f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")]
+    log = ["mmengine.logging.history_buffer.HistoryBuffer", "builtins.getattr", "numpy.ndarray", "numpy.dtype"]
+    # torch keeps one name for each object, so each name gets a class of its own.
+    inert = [(type("_Inert", (_Inert,), {}), name) for name in (*arrays, *log)]
+    return [*inert, (dict, "mmengine.config.config.ConfigDict")]
+
+
+def read_weights(path: Path) -> dict[str, Any]:
+    """Ours, MMEngine's, or a bare state dict. The result has a "state_dict" and a "meta"."""
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(_stand_ins()):
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise InsulatorError(f"{path} is no checkpoint, or holds Python objects, which are unsafe to load") from error
     except PermissionError:
         raise
     except Exception as error:  # stray bytes can fail the unpickler in any way
         raise InsulatorError(f"{path} is damaged or is no checkpoint") from error
-    meta = content.get("meta") if isinstance(content, dict) else None
-    if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
-        raise InsulatorError(f"{path} was not written by `insulator train`")
+    content = content if isinstance(content, dict) else {}
+    meta = content["meta"] if isinstance(content.get("meta"), dict) else {}
+    if not isinstance(meta.get("format_version"), int):
+        weights = content.get("state_dict", content)
+        named = weights.items() if isinstance(weights, dict) else ()
+        tensors = {str(name).removeprefix("module."): value for name, value in named if torch.is_tensor(value)}
+        about = meta["dataset_meta"] if isinstance(meta.get("dataset_meta"), dict) else meta
+        classes = about.get("classes") or about.get("CLASSES")
+        return {"state_dict": tensors, "meta": {"classes": list(classes) if isinstance(classes, list | tuple) else []}}
     if meta["format_version"] > FORMAT_VERSION:
         raise InsulatorError(f"{path} has format {meta['format_version']}, which needs a newer release of insulator")
     if "classes" not in meta or "state_dict" not in content:
         raise InsulatorError(f"{path} is damaged: it has no classes or no weights")
+    return content
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    content = read_weights(path)
+    if "format_version" not in content["meta"]:
+        raise InsulatorError(f"{path} was not written by `insulator train`: --load-from can start a run from it")
     return content
 
 

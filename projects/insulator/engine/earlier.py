@@ -1,34 +1,25 @@
-"""Checkpoints of Insulator-RT from release 0.1, when it cut crops and had no string map.
+"""Checkpoints of format 1, which hold no description of their model.
 
-A checkpoint holds no config, and the configs that trained these now inherit a network with more layers.
+Those of Insulator-RT from release 0.1 cut crops and have no string map, and the configs that trained them now inherit
+a network with more layers.
 """
 
 from collections.abc import Mapping
 from copy import deepcopy
+from typing import Any
 
 from mmengine import Config
-from torch import Tensor, nn
 
-_STRING_MAP = "bbox_head.strings."
-_ADDED = (_STRING_MAP, "neck.refine.")
+from insulator.config.load import flags_of
 
 
-def _predates_strips(weights: Mapping[str, Tensor]) -> bool:
-    return not any(name.startswith(_STRING_MAP) for name in weights)
-
-
-def config_for(config: Config, weights: Mapping[str, Tensor]) -> Config:
-    """`config`, or what it meant when these weights were trained."""
-    if config.model.get("bbox_head", {}).get("type") != "StringHead" or not _predates_strips(weights):
-        return config
-    config = deepcopy(config)
-    config.model.bbox_head.type = "AnchorFreeHead"
-    config.model.neck.pop("depth", None)
+def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
+    """`config`, or what it meant when the checkpoint was trained."""
+    config, meta = deepcopy(config), checkpoint["meta"]
+    if meta.get("size_from_flag") and "image_size" not in flags_of(config):
+        config.image_size = meta["size"]
+    has_map = any(name.startswith("bbox_head.strings.") for name in checkpoint["state_dict"])
+    if config.model.get("bbox_head", {}).get("type") == "StringHead" and not has_map:
+        config.model.bbox_head.type = "AnchorFreeHead"
+        config.model.neck.pop("depth", None)
     return config
-
-
-def with_added_layers(weights: dict[str, Tensor], model: nn.Module) -> dict[str, Tensor]:
-    """To train on from earlier weights, the new layers start as they were built, where they change no box."""
-    if not _predates_strips(weights):
-        return weights
-    return {name: value for name, value in model.state_dict().items() if name.startswith(_ADDED)} | weights

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -86,14 +87,15 @@ class DetectorValLoop(ValLoop):
 
 @METRICS.register_module()
 class DetectionMetric(BaseMetric):
-    """AP, and each class's threshold as "threshold <class>"."""
+    """AP. On the first process, it also keeps the thresholds that suit the same detections."""
 
     default_prefix = ""
+    thresholds: Mapping[str, float] = MappingProxyType({})
 
     def process(self, data_batch: Sequence[Record], data_samples: Sequence[Any]) -> None:
         self.results += zip(data_batch, data_samples, strict=True)
 
     def compute_metrics(self, results: list[Any]) -> dict[str, float]:
         (records, found), classes = zip(*results, strict=True), self.dataset_meta["classes"]
-        thresholds = {f"threshold {name}": value for name, value in choose_thresholds(records, found, classes).items()}
-        return {name: float(value) for name, value in (average_precision(records, found, classes) | thresholds).items()}
+        self.thresholds = choose_thresholds(records, found, classes)
+        return average_precision(records, found, classes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.runner import Runner
 
-from insulator.config.model import without_pretraining
+from insulator.config.load import without_pretraining
 
 
 def recipe_of(runner: Runner) -> dict[str, str]:

@@ -10,10 +10,13 @@ from mmengine import Config
 from torch import nn
 
 from insulator.config.data import dataset_of, source_of
+from insulator.config.load import flags_of, stored_config
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
+from insulator.datasets.leaks.fingerprints import among
+from insulator.datasets.record import Dataset
 from insulator.engine.device import hardware
-from insulator.engine.loading import build_model, load_trained
+from insulator.engine.loading import build_model, build_stored, load_trained
 from insulator.evaluation.console import print_report
 from insulator.evaluation.detect import score_split, split_to_score
 from insulator.evaluation.outputs import PICTURE_SUFFIX, keep_out_of_dataset, write_found, write_pictures
@@ -35,10 +38,13 @@ class _Model(NamedTuple):
     weights_mb: float
     runtime: str
     hardware: str
+    config: Config
+    fingerprints: str
+    notes: tuple[str, ...] = ()
 
 
 def run_test(
-    config: Config,
+    config: Config | None,
     checkpoint: str | Path,
     *,
     split: str | None = None,
@@ -50,12 +56,14 @@ def run_test(
 ) -> dict[str, Any]:
     """Print the results, write them with their plots and pictures, and return what metrics.json holds.
 
-    `overrides` are those already made to `config`. An export has settings of its own, and takes only "image_size".
+    With no `config`, the model's own description serves, changed by `overrides`.
     """
-    model = _load(config, checkpoint, preset, overrides or {})
-    dataset = dataset_of(config)
-    roots = [Path(root) for root in source_of(config).roots]
+    model = _load(config, checkpoint, preset, (overrides or {}) if config is None else flags_of(config))
+    dataset, source = dataset_of(model.config), source_of(model.config)
+    roots = [Path(root) for root in source.roots]
     chosen = split_to_score(dataset, split)
+    if chosen != "train":
+        dataset = _unseen(dataset, chosen, model.fingerprints, keep=source.keep_split)
     work_dir = work_dir or _default_work_dir(model, preset, roots, chosen)
     keep_out_of_dataset(roots, work_dir=work_dir, out=out, show_dir=show_dir)
     if out and (out.is_dir() or out.suffix.lower() != ".json"):
@@ -85,13 +93,13 @@ def run_test(
             "runtime": model.runtime,
             "hardware": model.hardware,
         },
-        "notes": [*dataset.notes, *notes],
+        "notes": [*model.notes, *dataset.notes, *notes],
     }
     with replacing(work_dir / "metrics.json") as stream:
         stream.write(json.dumps(report, indent=2).encode())
     print_report(report)
 
-    name = Path(config.filename or model.path).stem + (" (leaky split)" if dataset.leaky else "")
+    name = Path(model.config.filename or model.path).stem + (" (leaky split)" if dataset.leaky else "")
     plot_precision_recall({name: scored}, work_dir / "pr_curves.png")
     plot_confusion({name: scored}, work_dir / "confusion.png")
     for stale in (work_dir / "pictures").rglob(f"*{PICTURE_SUFFIX}"):
@@ -102,9 +110,24 @@ def run_test(
     return report
 
 
-def _load(config: Config, checkpoint: str | Path, preset: str, overrides: Mapping[str, Any]) -> _Model:
+def _unseen(dataset: Dataset, split: str, fingerprints: str, *, keep: bool) -> Dataset:
+    """`dataset` without the photos of `split` that the model was trained on, or with `keep`, marked as leaky."""
+    records = dataset.splits[split]
+    unseen = [record for record, seen in zip(records, among(records, fingerprints), strict=True) if not seen]
+    if len(unseen) == len(records):
+        return dataset
+    fact = f"the model was trained on {len(records) - len(unseen):,} of the {len(records):,} {split} photos"
+    if keep:
+        return replace(dataset, leaky=True, notes=(*dataset.notes, f"{fact}, which were kept, so scores are inflated"))
+    if not any(len(record.labels) for record in unseen):
+        raise InsulatorError(f"{fact}, which leaves no box to score: data.keep_split=True scores them all the same")
+    note = f"{fact}, or on copies of them, so those were left out; data.keep_split=True keeps them"
+    return replace(dataset, splits={**dataset.splits, split: unseen}, notes=(*dataset.notes, note))
+
+
+def _load(config: Config | None, checkpoint: str | Path, preset: str, overrides: Mapping[str, Any]) -> _Model:
     if str(checkpoint) not in SHIPPED_PRESETS and Path(checkpoint).suffix.lower() not in SUFFIXES:
-        trained = load_trained(config, checkpoint)
+        trained = load_trained(config, checkpoint, overrides)
         device = next(trained.model.parameters()).device.type
         return _Model(
             trained.path,
@@ -113,19 +136,31 @@ def _load(config: Config, checkpoint: str | Path, preset: str, overrides: Mappin
             weights_mb(trained.model),
             "PyTorch",
             hardware(device),
+            trained.config,
+            trained.provenance["fingerprints"],
+            trained.notes,
         )
     export, size = load_exported(checkpoint, preset), overrides.get("image_size")
     if unused := [key for key in overrides if key.partition(".")[0] in ("inference", "presets")]:
         raise InsulatorError(f"{unused[0]} would do nothing: an export carries its own, so export it again with that")
     if size and size != export.spec.size and export.spec.square:
         raise InsulatorError(f"{export.path} was exported for {export.spec.size} px only, not for --size {size}")
+    if config is not None:
+        module = build_model(config, len(export.spec.classes))
+    elif "model" in export.description:
+        config = stored_config(export.description, overrides)
+        module = build_stored(export.description["model"], export.path)
+    else:
+        raise InsulatorError(f"{export.path} is an earlier export, which does not describe its model: give its config")
     return _Model(
         export.path,
         Detector(export.network, replace(export.spec, size=size or export.spec.size)),
-        build_model(config, len(export.spec.classes)),
+        module,
         sum(file.stat().st_size for file in export.files) / 1e6,
         export.runtime,
         hardware("cuda" if export.runtime.endswith("gpu") else "cpu"),
+        config,
+        export.description.get("fingerprints", ""),
     )
 
 

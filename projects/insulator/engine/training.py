@@ -18,15 +18,19 @@ from mmengine.dist import barrier, broadcast_object_list, init_dist, is_distribu
 from mmengine.runner import Runner
 
 from insulator.config.data import dataset_of
-from insulator.config.expand import resolve
+from insulator.config.expand import place, resolve
+from insulator.config.files import find_checkpoint
 from insulator.config.load import teacher_config
 from insulator.core.errors import InsulatorError
-from insulator.engine.calibration import calibrate
-from insulator.engine.checkpoint import find_checkpoint, read_checkpoint
+from insulator.datasets.record import Dataset
+from insulator.engine.checkpoint import read_checkpoint, read_weights
 from insulator.engine.device import choose_device
 from insulator.engine.failures import advising, building
 from insulator.engine.hooks.progress import ProgressHook
-from insulator.engine.workdir import choose_work_dir
+from insulator.engine.roles import settle_roles
+from insulator.engine.thresholds import calibrate, keep_thresholds
+from insulator.engine.workdir import choose_work_dir, runs_of
+from insulator.inference.spec import ModelSpec
 
 _say = master_only(print)
 
@@ -61,38 +65,56 @@ class _QuietRunner(Runner):
             return super().build_param_scheduler(scheduler)
 
 
-def train(config: Config, work_dir: Path | None = None, *, resume: bool = False) -> Path:
-    """Returns the work directory. With `resume`, a run that has no checkpoint yet starts from the beginning."""
+def train(
+    config: Config, work_dir: Path | None = None, *, resume: bool = False, dataset: Dataset | None = None
+) -> Path:
+    """Returns the work directory. With `resume`, a run that has no checkpoint yet starts from the beginning.
+
+    `dataset` is the config's, if the caller has read it already.
+    """
     choose_device()
     _join_processes()
+    config, dataset, name = deepcopy(config), dataset or dataset_of(config), Path(config.filename or "run").stem
+    work_dir = work_dir or (Path(config.work_dir) if config.get("work_dir") else None)
+    resume = resume or bool(config.get("resume"))
     # A faulty config stops here, before a folder is made or a teacher trained.
-    dataset = dataset_of(config)
     if config.tensorboard and not find_spec("tensorboard"):
         raise InsulatorError("tensorboard=True needs `pip install tensorboard`")
-    teacher_checkpoint = (config.get("distillation") or {}).get("checkpoint")
-    for name in filter(None, (config.load_from, teacher_checkpoint)):
-        read_checkpoint(find_checkpoint(name))
-    resolve(config, dataset, Path())
+    if teacher := (config.get("distillation") or {}).get("checkpoint"):
+        read_checkpoint(find_checkpoint(teacher))
+    start = read_weights(find_checkpoint(config.load_from))["meta"] if config.load_from else {}
+    config.inference = config.get("inference") or {}
+    settle_roles(config, dataset.classes, (resume and _begun(work_dir, name)) or start)
+    notes = [*dataset.notes, *keep_thresholds(config, dataset, start)]
+    resolved = resolve(config, dataset)
 
     with ExitStack() as stack:
-        work_dir = _claim(config, work_dir, resume, stack)
-        if config.get("distillation") and not teacher_checkpoint:
-            config = deepcopy(config)
-            config.distillation.checkpoint = str(_teacher(config, work_dir, resume))
-        for note in dataset.notes:
+        work_dir = _claim(name, work_dir, resume, stack)
+        if config.get("distillation") and not teacher:
+            teacher = str(_teacher(config, dataset, work_dir, resume))
+        for note in notes:
             _say(f"note: {note}")
         counts = ", ".join(f"{len(dataset.splits[split])} {split}" for split in ("train", "val"))
         _say(f"Photos: {counts}. Classes: {', '.join(dataset.classes)}. Writing to {work_dir}.")
+        roles = ModelSpec.from_dict(resolved.default_hooks.checkpoint.spec).roles
+        _say(roles if roles.string in dataset.classes else roles._replace(string="none"))
         started = (work_dir / "last.pth").exists()
         if resume and not started:
             _say("There is no last.pth to resume from, so the run starts from the beginning.")
         with advising(work_dir):
-            _run(resolve(config, dataset, work_dir, resume=resume and started))
+            _run(place(resolved, work_dir, resume=resume and started, teacher=teacher))
             gc.collect()  # a runner refers to itself, and holds the decoded photos
             if is_main_process():
-                calibrate(config, dataset, work_dir / "best.pth")
+                calibrate(config, resolved, dataset, work_dir / "best.pth")
     barrier()
     return work_dir
+
+
+def _begun(work_dir: Path | None, name: str) -> dict[str, Any]:
+    """The description in the last.pth that a run would resume from."""
+    runs = {0: work_dir} if work_dir else runs_of(name)
+    last = runs[max(runs)] / "last.pth" if runs else None
+    return read_checkpoint(last)["meta"] if last and last.is_file() else {}
 
 
 def _join_processes() -> None:
@@ -104,13 +126,12 @@ def _join_processes() -> None:
             torch.distributed.init_process_group("gloo")
 
 
-def _claim(config: Config, asked: Path | None, resume: bool, stack: ExitStack) -> Path:
+def _claim(name: str, asked: Path | None, resume: bool, stack: ExitStack) -> Path:
     """The first process chooses and locks the folder. If it cannot, all stop with its reason."""
     chosen: list[Any] = [None]
     if is_main_process():
-        asked = asked or (Path(config.work_dir) if config.get("work_dir") else None)
         try:
-            chosen = [choose_work_dir(asked, Path(config.filename or "run").stem, resume=resume)]
+            chosen = [choose_work_dir(asked, name, resume=resume)]
             stack.enter_context(FileLock(chosen[0] / ".lock", timeout=0))
         except Timeout:
             chosen = [InsulatorError(f"another run is writing to {chosen[0]}")]
@@ -122,12 +143,12 @@ def _claim(config: Config, asked: Path | None, resume: bool, stack: ExitStack) -
     return chosen[0]
 
 
-def _teacher(config: Config, work_dir: Path, resume: bool) -> Path:
+def _teacher(config: Config, dataset: Dataset, work_dir: Path, resume: bool) -> Path:
     folder = work_dir / "teacher"
     if (work_dir / "last.pth").exists():  # the student has begun, so its teacher must stay as it is
         return folder / "best.pth"
     _say(f"No distillation.checkpoint is given, so the teacher is trained first, in {folder}.")
-    return train(teacher_config(config), folder, resume=resume) / "best.pth"
+    return train(teacher_config(config), folder, resume=resume, dataset=dataset) / "best.pth"
 
 
 def _run(resolved: Config) -> None:

@@ -15,15 +15,20 @@ def choose_work_dir(asked: Path | None, name: str, *, resume: bool) -> Path:
         _check(asked, resume)
         asked.mkdir(parents=True, exist_ok=True)
         return _own(asked, name)
-    runs = {
-        int(match[1] or 1): path
-        for path in Path("work_dirs").glob("*")
-        if (match := re.fullmatch(rf"{re.escape(name)}(?:_(\d+))?", path.name)) and _owner(path) == name
-    }
+    runs = runs_of(name)
     if resume and runs:
         _check(runs[max(runs)], resume)
         return runs[max(runs)]
     return _own(make_numbered_dir(name, max(runs, default=0) + 1), name)
+
+
+def runs_of(name: str) -> dict[int, Path]:
+    """The config's folders in work_dirs/, by their numbers."""
+    return {
+        int(match[1] or 1): path
+        for path in Path("work_dirs").glob("*")
+        if (match := re.fullmatch(rf"{re.escape(name)}(?:_(\d+))?", path.name)) and _owner(path) == name
+    }
 
 
 def make_numbered_dir(name: str, number: int = 1) -> Path:

@@ -28,6 +28,7 @@ class ExportedDetector(Detector):
     def __init__(self, runtime: Runtime, path: Path, preset: str, callers: int) -> None:
         self.path, self.preset, self.runtime, self.callers = path, preset, runtime.name, callers
         self.presets = _presets(path, runtime)
+        self.description = json.loads(runtime.metadata or "{}")
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
         runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _usual_shapes(spec))
@@ -54,7 +55,7 @@ def load_exported(
     if not file.exists():
         raise InsulatorError(f"{file}: no such model")
     if file.suffix.lower() not in SUFFIXES:
-        raise InsulatorError(f"{file}: not an .onnx or .xml file; `insulator export CONFIG CHECKPOINT` writes those")
+        raise InsulatorError(f"{file}: not an .onnx or .xml file; `insulator export CHECKPOINT` writes those")
     if runtime == "auto":
         started = start_fastest(file, callers, lambda candidate: _presets(file, candidate)["default"].size)
     else:
@@ -67,9 +68,10 @@ def thresholds_of(spec: ModelSpec) -> dict[str, float]:
     return {name: spec.thresholds.get(name, _UNTUNED_THRESHOLD) for name in spec.classes}
 
 
-def describe(presets: Mapping[str, ModelSpec]) -> str:
+def describe(presets: Mapping[str, ModelSpec], provenance: Mapping[str, object] | None = None) -> str:
     """The text that an export carries."""
-    return json.dumps({"version": FORMAT_VERSION, "presets": {name: spec.to_dict() for name, spec in presets.items()}})
+    specs = {name: spec.to_dict() for name, spec in presets.items()}
+    return json.dumps({"version": FORMAT_VERSION, "presets": specs, **(provenance or {})})
 
 
 def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:

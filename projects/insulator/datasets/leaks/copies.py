@@ -5,7 +5,7 @@ only its strongest edges. So thumbnails are reduced to their detail, every part 
 and two photos are copies if that correlates under one of the eight flips and quarter turns. Evening out the strength
 is also what removes brightness and fog. All pairs are compared at 16×16, and the promising ones at 64×64.
 
-Stored results depend on this file: raise `survey._VERSION` with any change to it.
+Stored results depend on this file: raise `survey._VERSION` with any change to it, and see `fingerprints`.
 """
 
 import cv2
@@ -39,8 +39,8 @@ def group_copies(thumbnails: np.ndarray) -> np.ndarray:
     for start in range(0, len(groups), _BLOCK):
         stop = min(start + _BLOCK, len(groups))
         rows = coarse[start:stop]
-        turned = np.stack([_turn(rows, turn) for turn in range(8)], 1).reshape(8 * len(rows), -1)
-        scores = (turned @ coarse[:stop].reshape(stop, -1).T).reshape(len(rows), 8, stop)
+        every = np.stack([turned(rows, turn) for turn in range(8)], 1).reshape(8 * len(rows), -1)
+        scores = (every @ coarse[:stop].reshape(stop, -1).T).reshape(len(rows), 8, stop)
         for index, by_turn in enumerate(scores, start):
             groups[index] = groups[first_with.setdefault(thumbnails[index].tobytes(), index)]  # even if featureless
             _link(index, by_turn[:, :index], fine, groups)
@@ -54,9 +54,12 @@ class _FineDetail(dict[int, np.ndarray]):
         self._thumbnails = thumbnails
 
     def __missing__(self, index: int) -> np.ndarray:
-        smooth = cv2.GaussianBlur(self._thumbnails[index].astype(np.float32), (0, 0), 0.7)
-        self[index] = _detail(smooth, radius=1.9, noise=0.3)
+        self[index] = fine_detail(self._thumbnails[index])
         return self[index]
+
+
+def fine_detail(pixels: np.ndarray) -> np.ndarray:
+    return _detail(cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.7), radius=1.9, noise=0.3)
 
 
 def _link(index: int, scores: np.ndarray, fine: _FineDetail, groups: np.ndarray) -> None:
@@ -70,7 +73,7 @@ def _link(index: int, scores: np.ndarray, fine: _FineDetail, groups: np.ndarray)
             return
         other, candidates = candidates[0], candidates[1:]
         turns = np.flatnonzero(scores[:, other] > _PROMISING).tolist()  # several, for a symmetric scene
-        if any(np.vdot(_turn(fine[index], turn), fine[other]) > _COPY for turn in turns):
+        if any(np.vdot(turned(fine[index], turn), fine[other]) > _COPY for turn in turns):
             first, second = sorted((groups[index], groups[other]))
             groups[groups == second] = first
 
@@ -95,7 +98,7 @@ def _column_medians(values: np.ndarray) -> np.ndarray:
     return (ordered[middle - 1] + ordered[middle]) / 2
 
 
-def _turn(squares: np.ndarray, turn: int) -> np.ndarray:
+def turned(squares: np.ndarray, turn: int) -> np.ndarray:
     """One of the eight symmetries of a square, on the last two axes."""
     squares = squares.swapaxes(-1, -2) if turn & 4 else squares
     return squares[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]

@@ -14,10 +14,18 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from insulator import __version__
+from insulator.config.files import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
-from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint, write_checkpoint
+from insulator.datasets.leaks.fingerprints import fingerprints
+from insulator.engine.checkpoint import (
+    describe,
+    load_weights,
+    read_checkpoint,
+    read_weights,
+    thresholds_in,
+    write_checkpoint,
+)
 from insulator.engine.failures import DivergedError
 from insulator.engine.optim import unwrapped
 from insulator.engine.recipe import recipe_of
@@ -38,14 +46,16 @@ class RunCheckpointHook(Hook):
         self,
         *,
         spec: dict[str, Any],
+        presets: dict[str, Any] | None = None,
         load_from: str | None = None,
         resume: bool = False,
-        size_from_flag: bool = False,
         seconds: float = 30.0,
+        size_from_flag: bool = False,  # does nothing, but stands in the config.py of release 0.1's runs
     ) -> None:
         """last.pth is written after the first epoch, and then at the first epoch's end after each `seconds`."""
         self._spec, self._load_from, self._resume, self._seconds = spec, load_from, resume, seconds
-        self._size_from_flag = size_from_flag
+        self._presets, self._fingerprints = presets or {}, ""
+        self._thresholds: dict[str, float] = {}  # of the latest validation
         self._history: list[dict[str, float]] = []
         self._losses: dict[str, list[float]] = defaultdict(list)
         self._saved_at, self._saved_epoch = -math.inf, 0
@@ -60,8 +70,11 @@ class RunCheckpointHook(Hook):
                 raise InsulatorError(f"{self._folder} holds a run already: set resume=True, or another work_dir")
             self._restore(runner, last)
         elif self._load_from:
-            kept = transfer(unwrapped(runner.model), self._spec["classes"], find_checkpoint(self._load_from))
-            master_only(print)(f"Starting from {self._load_from}. Classes that it knows: {', '.join(kept) or 'none'}.")
+            path = find_checkpoint(self._load_from)
+            transfer(unwrapped(runner.model), self._spec["classes"], path, master_only(print))
+            self._fingerprints = read_weights(path)["meta"].get("fingerprints", "")
+        if is_main_process():
+            self._fingerprints = fingerprints(runner.train_dataloader.dataset.records, self._fingerprints)
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         for name, value in outputs.items():
@@ -74,7 +87,9 @@ class RunCheckpointHook(Hook):
         self._losses.clear()
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
-        self._history[-1].update(metrics)
+        self._history[-1].update({name: float(value) for name, value in metrics.items()})
+        if not self._spec.get("second_pass"):  # validation makes one pass, whose scores are not those of two
+            self._thresholds = dict(runner.val_evaluator.metrics[0].thresholds)
 
     def before_train_epoch(self, runner: Runner) -> None:
         self._save(runner, last=time.perf_counter() - self._saved_at >= self._seconds)
@@ -97,7 +112,7 @@ class RunCheckpointHook(Hook):
         live = unwrapped(runner.model).state_dict()
         if not torch.stack(torch._foreach_norm([t for t in live.values() if t.is_floating_point()])).isfinite().all():
             raise DivergedError(f"the weights became NaN or infinite in epoch {runner.epoch}")
-        checkpoint = {"state_dict": dict(live), "meta": self._meta(runner, scored[-1] if scored else {})}
+        checkpoint = {"state_dict": dict(live), "meta": self._meta(runner)}
         runner.call_hook("before_save_checkpoint", checkpoint=checkpoint)
         # last.pth comes last, so whatever a killed run had yet to write is written when it resumes.
         with replacing(self._folder / "history.jsonl") as stream:
@@ -115,18 +130,11 @@ class RunCheckpointHook(Hook):
             write_checkpoint(self._folder / "last.pth", **checkpoint, training=training)
             self._saved_at, self._saved_epoch = time.perf_counter(), runner.epoch
 
-    def _meta(self, runner: Runner, metrics: dict[str, float]) -> dict[str, Any]:
-        classes = list(self._spec["classes"])
-        thresholds = {name: metrics[f"threshold {name}"] for name in classes if f"threshold {name}" in metrics}
-        return dict(
-            release=__version__,
-            classes=classes,
-            # Validation makes one pass, whose scores are not those of two.
-            thresholds={"default": {} if self._spec.get("second_pass") else thresholds},
-            size=self._spec["size"],
-            size_from_flag=self._size_from_flag,
-            epoch=runner.epoch,
-            iter=runner.iter,
+    def _meta(self, runner: Runner) -> dict[str, Any]:
+        specs = {"default": self._spec, **self._presets}
+        presets = {name: {**spec, "thresholds": self._thresholds | spec["thresholds"]} for name, spec in specs.items()}
+        return describe(runner.cfg, presets) | dict(
+            fingerprints=self._fingerprints, epoch=runner.epoch, iter=runner.iter
         )
 
     def _restore(self, runner: Runner, path: Path) -> None:
@@ -147,6 +155,7 @@ class RunCheckpointHook(Hook):
             scheduler.load_state_dict(state)
         runner.train_loop._epoch, runner.train_loop._iter = meta["epoch"], meta["iter"]
         self._history, self._saved_epoch = training["history"], meta["epoch"]
+        self._thresholds, self._fingerprints = thresholds_in(meta)["default"], meta.get("fingerprints", "")
         self._started -= self._history[-1]["seconds"]
         runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         master_only(print)(f"Resuming after epoch {meta['epoch']} of {runner.max_epochs}.")

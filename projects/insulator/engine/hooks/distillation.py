@@ -9,8 +9,9 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 from mmyolo.registry import MODELS
 
+from insulator.config.files import find_checkpoint
 from insulator.core.errors import InsulatorError
-from insulator.engine.checkpoint import find_checkpoint, load_weights, read_checkpoint
+from insulator.engine.checkpoint import load_weights, read_checkpoint
 from insulator.engine.optim import unwrapped
 from insulator.models.heads.yolov5 import PaddedYOLOv5Head
 from insulator.models.losses.distillation import distillation_terms
