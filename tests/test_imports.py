@@ -25,6 +25,7 @@ LAYERS = [
     {"__main__"},
 ]
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
+ALLOWED["benchmark"] |= {"register"}
 ALLOWED["inspection"] = {"inspection", "inference", "core", "__init__"}
 ALLOWED["core"] |= {"inference"}  # for the documented name `core.exported`
 ALLOWED["config"] |= {"register"}  # it builds components by name

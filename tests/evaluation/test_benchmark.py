@@ -3,12 +3,14 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from insulator.benchmark.code import code_of
 from insulator.cli.main import main
 from insulator.config.load import CONFIGS
 from insulator.datasets.synthetic import write_scenes
@@ -115,6 +117,39 @@ def test_a_change_ends_the_reuse(elsewhere, change, capsys):
     options = ["--cfg-options", "optimizer.lr=0.0005"] if change == "config" else []
     assert elsewhere.rebuild("--no-train", *options)["tiny"]["Status"] == "not run"
     assert ("optimizer.lr was 0.01 and is 0.0005" in capsys.readouterr().out) == (change == "config")
+
+
+def test_a_result_of_other_code_is_marked_or_trained_again(done, elsewhere, monkeypatch, capsys):
+    trained = []
+    monkeypatch.setattr("insulator.benchmark.command.execute", lambda runs, jobs: trained.extend(runs) or {})
+    monkeypatch.setattr("insulator.benchmark.plan.code_of", lambda *given: code_of(*given) | {"mmyolo": "9.9"})
+    row = elsewhere.rebuild("--rows", "tiny", "--keep-older")["tiny"]
+    assert row == read(done.out / "table.csv")["tiny"] | {"Status": "older code", "Code": "older"}
+    table = (elsewhere.work / "tables/mine-moved/table.md").read_text()
+    assert ("| tiny (older code) " in table, "tiny: its code differs in mmyolo." in table, trained) == (True, True, [])
+    elsewhere.rebuild("--rows", "tiny", "--no-report")
+    assert "is not reused: its code differs in mmyolo" in capsys.readouterr().out
+    assert [(done.work / "runs" / run.name).exists() for run in trained] == [False]  # nor is its checkpoint resumed
+
+
+def test_published_results_serve_unless_another_folder_is_named(elsewhere, tmp_path, monkeypatch):
+    monkeypatch.setattr("insulator.benchmark.command.PUBLISHED", (elsewhere.work / "results").rename(tmp_path / "ours"))
+    monkeypatch.setattr("insulator.benchmark.command.draw_figures", lambda *given: [])
+    assert elsewhere.rebuild("--rows", "tiny")["tiny"]["Status"] == "done"
+    assert not (elsewhere.work / "runs").exists()
+    assert elsewhere.rebuild("--no-train", "--results", tmp_path / "mine")["tiny"]["Status"] == "not run"
+
+
+def test_a_result_of_format_1_gives_the_table_that_it_gave(tmp_path, monkeypatch):
+    """Commit 0107fdc wrote the result and `table.csv`, from the config and the drawn squares beside them."""
+    monkeypatch.setattr("insulator.benchmark.command.cost_of", lambda *given: {})
+    folder = Path(__file__).parents[1] / "released" / "benchmark"
+    options = ["--no-train", "--results", folder, "--work-dir", tmp_path]
+    assert benchmark(folder, folder / "squares", *options) == 0
+    then, now = read(folder / "table.csv")["tiny"], read(tmp_path / "tables/mine-squares/table.csv")["tiny"]
+    costs = ("Parameters", "GFLOPs", "Weights", "Latency", "FPS", "Timed with")
+    assert now == {key: then[key] for key in then if key not in costs} | {"Status": "older code", "Code": "older"}
+    assert len(list(tmp_path.glob("tables/mine-squares/*.png"))) == 4
 
 
 def test_a_newer_or_damaged_result_is_refused(elsewhere, capsys):

@@ -35,7 +35,7 @@ def outcome(photos):
             pair = photos(*[([(0, 0, 0)], [(0, 0, 0, 0.9)] * (index < count)) for index in range(100)])
             scored = Scored(*pair, ("a",), {"a": 0.5})
             results[planned(f"{count}{seed}")] = Result(scored, facts)
-        return Outcome(Row(name, Path("x.py"), "base", {}, ""), results=results)
+        return Outcome(Row(name, Path("x.py"), "base", {}, ""), runs=list(results), results=results)
 
     return make
 

@@ -1,7 +1,7 @@
 """The whole of `insulator benchmark`: plan, train what is missing, time, and write."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,13 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
+from insulator.benchmark.code import differences
 from insulator.benchmark.cost import TURNS, cost_of
+from insulator.benchmark.earlier import Earlier
 from insulator.benchmark.figures import draw_figures
-from insulator.benchmark.near_miss import near_miss
 from insulator.benchmark.outcome import Outcome, tabulate
-from insulator.benchmark.plan import Planner
-from insulator.benchmark.result import load_result
+from insulator.benchmark.plan import PUBLISHED, Planner
+from insulator.benchmark.result import load_result, read_facts
 from insulator.benchmark.scheduler import execute, missing
 from insulator.benchmark.sections import sections
 from insulator.benchmark.table import Table, load_table
@@ -32,6 +33,7 @@ class Options:
     rows: Sequence[str] = ()  # train only these
     jobs: int = 1  # runs at a time on each GPU
     train: bool = True
+    keep_older: bool = False  # a run that other code has made is not trained again
     report: bool = True
     time_on: str = "cpu"
     work_dir: Path = Path("work_dirs", "benchmark")
@@ -53,18 +55,28 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
     by_table = [[Outcome(row) for row in table.rows] for table in tables]
     outcomes = [outcome for each in by_table for outcome in each]
     chosen = _choose(outcomes, options.rows)
-    _plan(outcomes, options)
+    folders = [options.results] if options.results else [options.work_dir / "results", PUBLISHED]
+    _plan(outcomes, options, Planner(options.work_dir, folders))
 
-    wanted = missing(run for outcome in chosen for run in outcome.runs)
-    for run in [run for run in wanted if not run.result.exists()]:
-        with suppress(InsulatorError):  # an unreadable file that no row uses
-            if reason := near_miss(run):
-                print(f"note: {reason}")
+    earlier = Earlier(folders)
+    lacking = dict.fromkeys(run for outcome in outcomes for run in outcome.runs if not run.result.exists())
+    older = {run: found for run in lacking if (found := earlier.of_other_code(run))}
+    wanted = missing(run for outcome in chosen for run in outcome.runs if not (options.keep_older and run in older))
+    for run in [run for run in wanted if run in lacking]:
+        if run in older and options.train:
+            change = differences(read_facts(older[run].result).get("code"), run.code)
+            print(f"note: {older[run].result} is not reused: {change}. --keep-older would show it with a mark")
+        elif run not in older and (reason := earlier.near_miss(run)):
+            print(f"note: {reason}")
     failures = execute(wanted, options.jobs) if wanted and options.train else {}
     for outcome in outcomes:
         outcome.failure = next((failures[run] for run in outcome.runs if run in failures), outcome.failure)
+        # A mean over seeds never mixes today's code with older code.
+        shown = [run for run in outcome.runs if run.result.exists()] or [
+            older[run] for run in outcome.runs if run in older
+        ]
         with _surviving(outcome):
-            outcome.results = {run: load_result(run.result, run.dataset) for run in outcome.runs if run.result.exists()}
+            outcome.results = {run: load_result(run.result, run.dataset) for run in shown}
 
     if options.report:
         turns = [(turn, outcome) for turn in range(TURNS) for outcome in outcomes if outcome.config]
@@ -75,7 +87,7 @@ def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, st
             _write(table, each, options)
     else:
         for outcome in [outcome for outcome in chosen if outcome.results]:
-            print(f"{outcome.row.name}: mAP50", *(f"{value:.1f}" for value in outcome.values("mAP50")))
+            print(f"{outcome.label}: mAP50", *(f"{value:.1f}" for value in outcome.values("mAP50")))
     return {outcome.row.name: outcome.failure for outcome in outcomes if outcome.failure}
 
 
@@ -88,8 +100,7 @@ def _choose(outcomes: list[Outcome], names: Sequence[str]) -> list[Outcome]:
     return [outcome for name in names for outcome in outcomes if outcome.row.goes_by(name)] or outcomes
 
 
-def _plan(outcomes: Sequence[Outcome], options: Options) -> None:
-    planner = Planner(options.work_dir, options.results or options.work_dir / "results")
+def _plan(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> None:
     for outcome in outcomes:
         with _surviving(outcome):
             outcome.config = load_config(outcome.row.config, options.overrides)

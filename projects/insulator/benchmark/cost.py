@@ -10,7 +10,9 @@ import torch
 from mmengine import Config
 from torch import nn
 
+from insulator.benchmark.code import code_of
 from insulator.benchmark.identity import digest, settings
+from insulator.benchmark.source import Target
 from insulator.core.files import replacing
 from insulator.engine.device import hardware
 from insulator.engine.loading import build_model
@@ -28,20 +30,27 @@ def cost_of(config: Config, device: str, cache: Path, turn: int) -> dict[str, An
     """Call it for every row with `turn` 0, then for every row with 1, up to `TURNS`. The fastest turn counts."""
     threads = f" ({torch.get_num_threads()} in use)" if device == "cpu" else ""
     machine = f"PyTorch {torch.__version__} on {hardware(device)}{threads}"
-    path = cache / f"{digest([_FORMAT_VERSION, settings(config)['model'], config.image_size, machine])}.json"
+    network = {key: value for key, value in settings(config).items() if key in ("model", "custom_imports")}
+    code = code_of(Target(__name__, "_measure"), network)
+    path = cache / f"{digest([_FORMAT_VERSION, network, code, config.image_size, machine])}.json"
     stored: Any = json.loads(path.read_text()) if path.exists() else [None, []]
     size, latencies = stored
     if len(latencies) <= turn:
-        torch.manual_seed(0)
-        model = build_model(config, CLASSES).eval()
-        size = size or _size(model, config.image_size)
-        nn.Module.to(model.to(device), memory_format=torch.channels_last)
-        _keep_freed_memory()
-        latencies.append(network_ms(as_network(model), config.image_size))
+        size, latency = _measure(config, device, size)
+        latencies.append(latency)
         cache.mkdir(parents=True, exist_ok=True)
         with replacing(path) as stream:
             stream.write(json.dumps([size, latencies]).encode())
     return {**size, "Latency": min(latencies), "FPS": 1000 / min(latencies), "Timed with": machine}
+
+
+def _measure(config: Config, device: str, size: dict[str, float] | None) -> tuple[dict[str, float], float]:
+    torch.manual_seed(0)
+    model = build_model(config, CLASSES).eval()
+    size = size or _size(model, config.image_size)
+    nn.Module.to(model.to(device), memory_format=torch.channels_last)
+    _keep_freed_memory()
+    return size, network_ms(as_network(model), config.image_size)
 
 
 def _size(model: nn.Module, image_size: int) -> dict[str, float]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from mmengine import Config
 
+from insulator.benchmark.code import differences
 from insulator.benchmark.plan import Run
 from insulator.benchmark.result import Result
 from insulator.benchmark.table import Row
@@ -27,6 +28,22 @@ class Outcome:
     @property
     def first(self) -> Result:
         return next(iter(self.results.values()))
+
+    @property
+    def older(self) -> str:
+        """How the code behind the results differs from today's, if it does."""
+        stale = [(each.facts.get("code"), run.code) for run, each in self.results.items() if run not in self.runs]
+        return differences(*stale[0]) if stale else ""
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.failure else "older code" if self.older else "done" if self.results else "not run"
+
+    @property
+    def label(self) -> str:
+        """The row's name, with what a reader must know beside its accuracy."""
+        marks = {"leaky": self.results and self.first.facts["leaky"], "older code": self.older}
+        return self.row.name + "".join(f" ({mark})" for mark, holds in marks.items() if holds)
 
     def values(self, metric: str) -> list[float]:
         return [result.scored.metrics[metric] for result in self.results.values() if metric in result.scored.metrics]
@@ -49,7 +66,7 @@ def tabulate(outcomes: Sequence[Outcome]) -> list[Figures]:
     return [
         {
             "Row": outcome.row.name,
-            "Status": "failed" if outcome.failure else "done" if outcome.results else "not run",
+            "Status": outcome.status,
             **(_accuracy(outcome) | _gain(outcome, by_name[outcome.row.versus]) if outcome.results else {}),
             **outcome.cost,
             **({"Size": outcome.config.image_size} if outcome.config else {}),
@@ -83,7 +100,7 @@ def _gain(outcome: Outcome, other: Outcome) -> Figures:
         "Gain": float(np.mean(outcome.values("mAP50")) - np.mean(other.values("mAP50"))),
         "Gain low": low,
         "Gain high": high,
-        "Over": other.row.name,
+        "Over": other.row.name + (" (older code)" if other.older else ""),
         "Verdict": "better" if low > 0 else "worse" if high < 0 else "within noise",
     }
 
@@ -95,5 +112,6 @@ def _provenance(outcome: Outcome) -> Figures:
     return {
         **{key.capitalize(): distinct(key) for key in ("schedule", "pretraining", "hardware", "commit", "split")},
         "Seeds": " ".join(str(run.config.seed) for run in outcome.results),
+        "Code": "older" if outcome.older else "current",
         "Leaky": "yes" if outcome.first.facts["leaky"] else "no",
     }

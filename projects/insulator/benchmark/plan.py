@@ -1,6 +1,7 @@
-"""From rows to the runs that they need. Rows with equal configs and data share a run."""
+"""From rows to the runs that they need. Rows with equal configs, data and code share a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,12 +9,18 @@ from typing import Any
 
 from mmengine import Config
 
-from insulator.benchmark.identity import data_digest, digest, settings
+from insulator.benchmark.code import Code, code_of
+from insulator.benchmark.identity import data_digest, digest, file_digest, settings
+from insulator.benchmark.source import Target
 from insulator.config.data import dataset_of
+from insulator.config.files import CONFIGS
 from insulator.config.load import teacher_config
+from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
+from insulator.engine.checkpoint import find_checkpoint
 
 FINISHED = "finished"  # an empty file in the folder of a run whose training has ended
+PUBLISHED = CONFIGS.with_name("results")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +32,7 @@ class Run:
     work_dir: Path
     result: Path
     teacher: "Run | None"
+    code: Code = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -42,7 +50,7 @@ class Run:
 @dataclass
 class Planner:
     work_dir: Path
-    results: Path
+    results: Sequence[Path]  # all are read, and the first is written to
     _runs: dict[str, Run] = field(default_factory=dict)
     _datasets: dict[str, tuple[Dataset, str]] = field(default_factory=dict)
 
@@ -53,7 +61,8 @@ class Planner:
 
     def _run(self, config: Config, name: str) -> Run:
         dataset, data_key = self._dataset(config)
-        key = digest([settings(config), data_key])
+        code = code_of_run(config)
+        key = digest([settings(config), data_key, code])
         if key not in self._runs:
             untaught = config.get("distillation") and not config.distillation.get("checkpoint")
             self._runs[key] = Run(
@@ -61,9 +70,10 @@ class Planner:
                 config,
                 dataset,
                 data_key,
-                _keyed(self.work_dir / "runs", name, key),
+                _keyed([self.work_dir / "runs"], name, key),
                 _keyed(self.results, name, f"{key}.npz"),
                 self._run(teacher_config(config), f"{name}_teacher") if untaught else None,
+                code,
             )
         return self._runs[key]
 
@@ -75,12 +85,21 @@ class Planner:
         return self._datasets[source]
 
 
+def code_of_run(config: Config) -> Code:
+    code = code_of(Target("insulator.benchmark.worker", "train_and_test"), settings(config))
+    for name in filter(None, (config.get("load_from"), (config.get("distillation") or {}).get("checkpoint"))):
+        with suppress(InsulatorError):  # the row fails with this cause when it is trained
+            if (path := find_checkpoint(name)) != Path(name):  # shipped weights keep their name from release to release
+                code[path.name] = file_digest(path)
+    return code
+
+
 def changed(config: Config, values: Mapping[str, Any]) -> Config:
     copy = deepcopy(config)
     copy.merge_from_dict(dict(values))
     return copy
 
 
-def _keyed(folder: Path, name: str, ending: str) -> Path:
+def _keyed(folders: Sequence[Path], name: str, ending: str) -> Path:
     """The name is for people: what an equal config left under another name serves as well."""
-    return next(folder.glob(f"*-{ending}"), folder / f"{name}-{ending}")
+    return next((path for folder in folders for path in folder.glob(f"*-{ending}")), folders[0] / f"{name}-{ending}")

@@ -16,7 +16,7 @@ from insulator.datasets.record import Dataset
 from insulator.evaluation.scored import Scored
 from insulator.inference.boxes import Detections
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has no "code" among its facts
 
 
 class Result(NamedTuple):

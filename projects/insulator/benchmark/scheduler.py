@@ -41,7 +41,7 @@ class _Slot:
         config = run.config
         if run.teacher:
             config = changed(config, {"distillation.checkpoint": str(run.teacher.checkpoint)})
-        facts = {"settings": settings(run.config), "data": run.data_key, "commit": commit}
+        facts = {"settings": settings(run.config), "data": run.data_key, "code": run.code, "commit": commit}
         run.log.parent.mkdir(parents=True, exist_ok=True)
         run.log.touch()
         assert self._working.stdin

@@ -18,7 +18,7 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
     printed = {column: column.partition(" (")[0] for column in table.paper_columns}
 
     def columns(keys: Sequence[str]) -> dict[str, list[str]]:
-        cells = {"Row": [row["Row"] + (" (leaky)" if row.get("Leaky") == "yes" else "") for row in figures]}
+        cells = {"Row": [outcome.label for outcome in outcomes]}
         for key in keys:
             if key == "mAP50" or any(key in row for row in figures):
                 cells[f"{key} ({_UNITS[key]})" if key in _UNITS else key] = [_cell(row, key) for row in figures]
@@ -75,6 +75,9 @@ def _accuracy_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> 
         notes.append("Gain is in mAP50, paired photo by photo. It is given only at equal data, epochs and image size.")
     if any(result.facts["leaky"] for result in results):
         notes.append("Leaky: copies of the scored photos were kept in the training set.")
+    if older := [outcome for outcome in outcomes if outcome.older]:
+        notes.append("Older code: today's code may give another figure, and a gain may come from the change of code.")
+        notes += [f"{outcome.row.name}: {outcome.older}." for outcome in older]
     return [*dict.fromkeys(notes), *(f"{each.row.name}: {each.row.note}" for each in outcomes if each.row.note)]
 
 

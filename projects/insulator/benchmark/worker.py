@@ -13,7 +13,7 @@ from filelock import FileLock
 from mmengine import Config
 
 from insulator.benchmark import provenance
-from insulator.benchmark.plan import FINISHED
+from insulator.benchmark.plan import FINISHED, code_of_run
 from insulator.benchmark.result import Result, save_result
 from insulator.config.data import dataset_of
 from insulator.core.errors import InsulatorError
@@ -62,6 +62,8 @@ def main() -> int:
             os.dup2(stream.fileno(), descriptor)
     try:
         with FileLock(log.with_suffix(".lock")):  # another `insulator benchmark` may want the same run
+            if code_of_run(config) != facts["code"]:
+                raise InsulatorError("the code was changed after the benchmark began: run the command again")
             train_and_test(config, work_dir, result, facts)
     except Exception as error:
         if not isinstance(error, InsulatorError | OSError):

@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     stages = parser.add_mutually_exclusive_group()
     stages.add_argument("--no-train", action="store_true", help="use only the results that exist")
     stages.add_argument("--no-report", action="store_true", help="train and test, but write no timing or table")
+    add("--keep-older", action="store_true", help="do not train again a row that has a result from other code")
     add("--time-on", choices=("cpu", "cuda"), default="cpu", help="where to measure latency (default: %(default)s)")
     add("--work-dir", type=Path, default=Path("work_dirs", "benchmark"), metavar="DIR", help="default: %(default)s")
     add("--results", type=Path, metavar="DIR", help="for each run's small result file (default: in the work folder)")
@@ -38,6 +39,7 @@ def run(args: Namespace) -> None:
         rows=args.rows,
         jobs=args.jobs,
         train=not args.no_train,
+        keep_older=args.keep_older,
         report=not args.no_report,
         time_on=args.time_on,
         work_dir=args.work_dir,

@@ -1,0 +1,1 @@
+rows = ["tiny.py"]
