@@ -144,6 +144,7 @@ def test_a_double_click_judges_nothing_unseen(flight, visit):
     page.wait_for_function("() => stage.state.shown")
     page.dblclick("#reject")
     page.dispatch_event("#confirm", "click", {"detail": 2})  # as when a card lay under the button
+    press(page, "Escape")
     expect(page.locator("#progress")).to_contain_text("1 of 6")
 
 

@@ -1,5 +1,6 @@
 """The report's pictures: a preview of each photo, and a crop of each box that the preview shows too coarsely."""
 
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -84,8 +85,8 @@ def write_pictures(folder: Path, shot: Shot, photo: Photo, string_class: str, sh
 
 
 def stored_pictures(folder: Path) -> set[str]:
-    paths = (folder / PICTURES).glob("?/*.jpg")
-    return {f"{PICTURES}/{path.parent.name}/{path.name}" for path in paths if _OURS.fullmatch(path.name)}
+    parts = ((part.name, os.listdir(part)) for part in (folder / PICTURES).glob("[0-9a-f]"))  # noqa: PTH208  (faster)
+    return {f"{PICTURES}/{part}/{name}" for part, names in parts for name in names if _OURS.fullmatch(name)}
 
 
 def complete_pictures(folder: Path, shots: Sequence[Shot], paths: Mapping[str, str], string_class: str) -> set[str]:

@@ -56,6 +56,7 @@ def _data(flight: Flight) -> dict[str, Any]:
     towers = sorted(
         flight.towers, key=lambda each: order.get((each.tower.id, *each.tower.position), _site_number(each))
     )
+    times = [shot.capture.time for shot in flight.shots if shot.capture.time]
     numbers = {result.tower: number for number, result in enumerate(towers)}
 
     def shot_data(shot: Shot) -> dict[str, Any]:
@@ -90,7 +91,7 @@ def _data(flight: Flight) -> dict[str, Any]:
         "neither": settings.neither,
         "grades": list(settings.grade_of.items()),
         "place": "tower" if settings.towers else "site",
-        "towerDistance": settings.tower_distance,
+        "period": [min(times), max(times)] if times else [],
         "notes": flight.notes,
         "towers": (_tower(each) for each in towers),
         "shots": map(shot_data, flight.distinct),

@@ -19,7 +19,7 @@ from insulator.inspection.reviewing.edits import Corners
 
 MOST_PICTURED = 300  # defects; more would make a file too large to send
 
-_WHOLE, _CLOSE = (720, 480), (480, 360)  # the most pixels
+_WHOLE, _CLOSE = (660, 440), (400, 300)  # the most pixels
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f\ufffe\uffff]")
 _HEADINGS = {
     **{"Rank": 6, "Tower": 20, "Latitude": 12, "Longitude": 12, "Since the last flight": 14, "Defect": 12},
@@ -93,7 +93,7 @@ def _marked(path: Path, covers: Region, view: Region, box: Corners, most: tuple[
     for colour, gap, width in (("black", 10, 7), ("#ffd21f", 9, 5)):
         outline = [(at - view[i % 2]) * scale + (gap if i > 1 else -gap) for i, at in enumerate(box)]
         ImageDraw.Draw(picture).rectangle(outline, outline=colour, width=width)
-    picture.save(stream := io.BytesIO(), "JPEG", quality=82)
+    picture.save(stream := io.BytesIO(), "JPEG", quality=75)
     return stream.getvalue()
 
 
@@ -105,7 +105,7 @@ def _heading(flight: Flight, stops: list[_Stop]) -> Iterator[str]:
     if unsettled := sum(finding.verdict != "confirmed" for finding in flight.standing):
         yield f"Not confirmed by a person: {count(unsettled, 'defect')}."
     if len(flight.standing) > MOST_PICTURED:
-        yield f"The first {MOST_PICTURED} defects have pictures here. report.html shows them all."
+        yield f"The first {MOST_PICTURED} defects are here. work_order.xlsx lists them all."
 
 
 def write_pdf(flight: Flight, path: Path) -> None:
@@ -125,9 +125,9 @@ def write_pdf(flight: Flight, path: Path) -> None:
         pdf.ln(before)
         pdf.set_font_size(size)
         pdf.set_text_color(90 if grey else 0)
-        pdf.multi_cell(
-            0, size * 0.48, _CONTROLS.sub(" ", text).translate(unknown), align="L", new_x="LMARGIN", new_y="NEXT"
-        )
+        text = _CONTROLS.sub(" ", text).translate(unknown)
+        fits = "\n" not in text and pdf.get_string_width(text) < pdf.epw - 3  # wrapping is slow
+        (pdf.cell if fits else pdf.multi_cell)(0, size * 0.48, text, align="L", new_x="LMARGIN", new_y="NEXT")
         pdf.set_font_size(8)
 
     def make_room(millimetres: float) -> None:
@@ -137,10 +137,10 @@ def write_pdf(flight: Flight, path: Path) -> None:
     write("Work order", 20)
     for line in _heading(flight, stops):
         write(line, grey=True)
-    shown = 0
+    room = MOST_PICTURED
     for stop in stops:
-        for number, finding in enumerate(stop.findings):
-            pictures, shown = _pictures(flight, finding) if shown < MOST_PICTURED else [], shown + 1
+        for number, finding in enumerate(stop.findings[:room]):
+            pictures, room = _pictures(flight, finding), room - 1
             make_room(20 * (number == 0) + 18 + 55 * bool(pictures))
             if number == 0:
                 pdf.line(15, pdf.get_y() + 4, 195, pdf.get_y() + 4)
@@ -192,8 +192,12 @@ def write_xlsx(flight: Flight, path: Path) -> None:
         sheet = book.create_sheet(title)
         for number, row in enumerate([tuple(headings), *rows], 1):
             for column, value in enumerate(row, 1):
+                if value is None or value == "":
+                    continue
                 cell = sheet.cell(number, column, _CONTROLS.sub(" ", value) if isinstance(value, str) else value)
-                cell.alignment, cell.data_type = wrapped, "s" if isinstance(value, str) else "n"  # never a formula
+                cell.data_type = "s" if isinstance(value, str) else "n"  # never a formula
+                if number <= MOST_PICTURED + 1:  # the tall rows
+                    cell.alignment = wrapped
         for cell, width in zip(sheet[1], headings.values(), strict=True):
             cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
         sheet.freeze_panes, sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "C2", "landscape", 0

@@ -53,7 +53,7 @@
  * @type {{
  *   version: string, editsVersion: number, editNumber: number, folder: string, model: string,
  *   thresholds: [string, number][], classes: string[], stringClass: string, neither: string[],
- *   grades: [string, number][], place: string, towerDistance: number, notes: string[], towers: Place[],
+ *   grades: [string, number][], place: string, period: string[], notes: string[], towers: Place[],
  *   shots: Shot[], skipped: {file: string, cause: string, kind: string}[], spareEdits: Edit[]
  * }}
  */
@@ -138,6 +138,7 @@ function stringReasons(shot) {
 
 /** @param {Shot} shot */
 function clears(shot) {
+  if (!shot.boxes.some((mark) => mark.why || mark.edits)) return shot.boxes.some(isString); // the usual case, and quick
   const reasons = stringReasons(shot);
   return reasons.length > 0 && !reasons[0] && !reasons.includes("no second look");
 }

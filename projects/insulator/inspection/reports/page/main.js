@@ -1,11 +1,15 @@
 // What is set once, and the overview's buttons.
 
+let counting = 0;
+
 /** After an edit, whoever made it. The overview waits while the review covers it. */
 function redraw() {
   if (!viewer.open) return renderOverview();
   if (now.mark?.gone) now.mark = undefined;
   renderWorkspace();
-  renderProgress(allFindings());
+  showSaving();
+  clearTimeout(counting); // it goes over the whole flight, so it waits for a pause
+  counting = setTimeout(() => renderProgress(allFindings()), report.shots.length > 1000 ? 500 : 0);
 }
 
 /** @param {Limits} wanted */
@@ -15,8 +19,7 @@ function setLimits(wanted) {
 }
 
 function describeFlight() {
-  const times = report.shots.flatMap((shot) => shot.time ?? []).sort();
-  const period = [...new Set([times[0], times.at(-1)].flatMap((time) => (time ? clock(time) : [])))].join(" to ");
+  const period = [...new Set(report.period.map(clock))].join(" to ");
   const thresholds = report.thresholds.map(([label, least]) => `${label} ${+least.toFixed(3)}`).join(", ");
   document.title = `${report.folder}: insulator inspection`;
   document.body.classList.toggle("no-towers", !report.towers.length);

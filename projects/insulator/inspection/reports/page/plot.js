@@ -56,8 +56,7 @@ const plot = (() => {
   /** @type {(points: Point[], radius: number, fill: string) => void} */
   function dots(points, radius, fill) {
     pen.fillStyle = fill;
-    for (const key of new Set(points.map(([x, y]) => `${Math.round(x)} ${Math.round(y)}`))) {
-      const [x, y] = key.split(" ").map(Number);
+    for (const [x, y] of new Map(points.map((point) => [Math.round(point[0]) * 1e5 + Math.round(point[1]), point])).values()) {
       pen.beginPath();
       pen.arc(x, y, radius, 0, 2 * Math.PI);
       pen.fill();
