@@ -6,6 +6,7 @@ from mmengine import ConfigDict, DefaultScope
 from mmyolo.registry import MODELS
 
 from insulator.config.model import resolve_model
+from insulator.core.errors import InsulatorError
 from insulator.models.heads.assigner import assign
 from insulator.models.heads.padded import PaddedTargets
 
@@ -69,6 +70,92 @@ def test_padding_changes_no_loss(kind, count):
     padded = head.loss(maps, PaddedTargets(boxes, labels))
     torch.testing.assert_close(padded, head.loss(maps, dict(bboxes_labels=rows)))
     assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(sum(padded.values()), maps))
+
+
+IOU = dict(type="IoULoss", iou_mode="ciou", bbox_format="xywh", reduction="mean", return_iou=True)
+BCE = dict(type="mmdet.CrossEntropyLoss", use_sigmoid=True)
+FOCAL = dict(type="mmdet.FocalLoss", alpha=0.3, gamma=1.5)
+
+
+def losses_of(kind, rows=None, **settings):
+    """Each head with the same weights, on the same padded batch."""
+    torch.manual_seed(0)
+    shape = dict(num_classes=2, in_channels=CHANNELS)
+    shape = dict(head_module=dict(shape, type="YOLOv5HeadModule")) if kind == "YOLOv5Head" else shape
+    head = MODELS.build(ConfigDict(type=kind, **shape, **settings))
+    maps, metas = features(2), [dict(batch_input_shape=(SIZE, SIZE))] * 2
+    losses = head.loss(maps, dict(bboxes_labels=random_rows([6, 1], 2) if rows is None else rows, img_metas=metas))
+    assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(sum(losses.values()), maps))
+    return {name: value.item() for name, value in losses.items()}
+
+
+@pytest.mark.parametrize(("name", "mode", "score"), [("loss_box", "ciou", BCE), ("loss_bbox", "siou", FOCAL)])
+def test_losses_copied_from_an_mmyolo_config_give_mmyolos_values(name, mode, score):
+    box = dict(IOU, iou_mode=mode, loss_weight=0.05)
+    scores = dict(loss_cls=dict(score, loss_weight=0.3), loss_obj=dict(BCE, loss_weight=0.7))
+    expected = losses_of("YOLOv5Head", loss_bbox=box, **scores)
+    assert losses_of("PaddedYOLOv5Head", **{name: box}, **scores) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "same"),
+    [
+        ("PaddedYOLOv5Head", dict(loss_bbox=IOU, loss_cls=BCE, loss_obj=BCE), {}),
+        ("PaddedYOLOv5Head", dict(loss_bbox=dict(IOU, bbox_format="xyxy", return_iou=False)), {}),
+        ("PaddedYOLOv5Head", dict(loss_box=dict(type="CIoUNWDLoss"), loss_bbox=IOU), {}),
+        ("PaddedYOLOv5Head", dict(loss_bbox=dict(ciou_share=0.5)), dict(loss_box=dict(type="CIoUNWDLoss"))),
+        ("PaddedYOLOv5Head", dict(loss_bbox=dict(loss_weight=0.1)), dict(box_gain=0.1)),
+        ("AnchorFreeHead", dict(loss_bbox=dict(type="mmdet.GIoULoss"), loss_cls=BCE), {}),
+        ("AnchorFreeHead", dict(loss_bbox=dict(type="mmdet.GIoULoss", loss_weight=2.0)), dict(box_gain=2)),
+        ("AnchorFreeHead", dict(loss_bbox=IOU), dict(loss_bbox=dict(type="CIoUNWDLoss", ciou_share=1))),
+        ("AnchorFreeHead", dict(loss_cls=dict(type="mmdet.QualityFocalLoss", beta=0.0)), {}),
+        (
+            "AnchorFreeHead",
+            dict(loss_cls=dict(FOCAL, loss_weight=4.0)),
+            dict(loss_cls=dict(type="SoftFocalLoss", alpha=0.3)),
+        ),
+    ],
+)
+def test_one_loss_written_in_two_ways_has_one_value(kind, settings, same):
+    assert losses_of(kind, **settings) == pytest.approx(losses_of(kind, **same), rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["PaddedYOLOv5Head", "AnchorFreeHead"])
+@pytest.mark.parametrize("loss", ["IoU", "DIoU", "CIoU", "EIoU", "SIoU"])
+def test_mmdets_overlap_losses_ignore_padding(kind, loss):
+    settings = dict(loss_bbox=dict(type=f"mmdet.{loss}Loss"))
+    assert losses_of(kind, torch.zeros(0, 6), **settings)["loss_bbox"] == 0 < losses_of(kind, **settings)["loss_bbox"]
+
+
+def test_a_loss_that_compares_pairs_never_sees_padding():
+    class Relative(MODELS.get("IoULoss")):
+        def forward(self, predicted, target):
+            loss, overlap = super().forward(predicted, target, reduction_override="none")
+            return loss / loss.detach().mean(), overlap
+
+    # One box that only the finest level's anchors fit, whose pairs then have a mean of 1, in a batch of two images.
+    losses = losses_of("PaddedYOLOv5Head", torch.tensor([[0, 0, 40, 40, 46, 46.0]]), loss_bbox=dict(type=Relative))
+    assert losses["loss_bbox"] == pytest.approx(0.05 * 2)
+    assert losses_of("PaddedYOLOv5Head", torch.zeros(0, 6), loss_bbox=dict(type=Relative))["loss_bbox"] == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (dict(loss_bbox=dict(type="mmdet.SmoothL1Loss")), "loss_bbox: SmoothL1Loss does not fit"),
+        (dict(loss_bbox=dict(IOU, loss_weight=1.0)), "own weight of 0.05: leave it out, or set box_gain"),
+        (dict(loss_bbox=dict(IOU, loss_weight=0.1), box_gain=0.2), "box_gain would do nothing"),
+        (dict(loss_bbox=dict(IOU, reduction="sum")), "takes the mean"),
+        (dict(loss_bbox=IOU, loss_box=IOU), "keep only loss_bbox"),
+        (dict(loss_cls=dict(BCE, use_sigmoid=False)), "loss_cls: CrossEntropyLoss does not fit"),
+        (dict(loss_cls=dict(FOCAL, activated=True)), "FocalLoss does not fit"),
+        (dict(loss_obj=dict(type="mmdet.MSELoss")), "loss_obj: MSELoss does not fit"),
+        (dict(loss_obj=dict(type="mmdet.GaussianFocalLoss")), "GaussianFocalLoss does not fit"),
+    ],
+)
+def test_a_loss_that_would_be_wrong_is_refused(settings, message):
+    with pytest.raises(InsulatorError, match=message):
+        losses_of("PaddedYOLOv5Head", **settings)
 
 
 def test_assignment_by_hand():

@@ -59,6 +59,35 @@ def test_frozen_stages_keep_their_weights_and_statistics(backbone, frozen):
     assert list(map(torch.equal, before, after)) == [stage <= frozen for stage in (1, 2, 3, 4)]
 
 
+NECKS = [
+    dict(type="CSPPAN"),
+    dict(type="MFPN"),
+    dict(type="WeightedBiFPN", out_channels=[8, 8, 16, 16]),
+    dict(type="LightNeck", channels=8),
+    dict(type="EfficientDetBiFPN", out_channels=8, repeats=1),
+    dict(type="DarknetFPN", out_channels=[8, 8, 16, 16], kernels=[(3,)] * 4),
+]
+
+
+@pytest.mark.parametrize("neck", NECKS, ids=lambda neck: neck["type"])
+def test_a_neck_takes_plugins_on_its_outputs_and_can_be_frozen(neck):
+    neck = dict(neck, in_channels=[8, 16, 24, 32])
+    maps = [torch.rand(2, width, 32 >> level, 32 >> level) for level, width in enumerate(neck["in_channels"])]
+    plain, plugged = build(neck), build(neck, plugins=[dict(cfg=dict(type=Gain))], freeze_all=True).train()
+    plugged.load_state_dict(plain.state_dict(), strict=False)
+    torch.testing.assert_close(list(plugged(maps)), [2 * x for x in plain.eval()(maps)])
+    assert not any(weight.requires_grad for weight in plugged.parameters())
+
+
+def test_a_layer_with_no_width_is_not_given_one():
+    class Scale(nn.Identity):
+        def __init__(self, factor=0.5):
+            super().__init__()
+            self.factor = factor
+
+    assert build(STAGED, attention=Scale).stages[-1][-2].factor == 0.5
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -1,6 +1,7 @@
 import pytest
 import torch
-from mmengine import Config, ConfigDict
+from mmengine import Config, ConfigDict, DefaultScope
+from mmyolo.registry import MODELS
 
 from insulator.config.model import resolve_model
 from insulator.core.errors import InsulatorError
@@ -76,6 +77,14 @@ def test_resolving_is_pure_and_repeatable():
         (dict(bbox_head=dict(loss_bbox=dict(iou_mod="giou"))), "model.bbox_head.loss_bbox.iou_mod"),
         (dict(train_cfg=dict(assigner=dict(type="BatchTaskAlignedAssigner", top=3))), "train_cfg.assigner.top"),
         (dict(backbone=dict(norm_eval="no")), "norm_eval must be True or False"),
+        (dict(backbone=dict(type="GhostNetV2Backbone", cbam=dict(type="SimAM"))), "cbam must be True or .* in plugins"),
+        (dict(backbone=dict(type="GhostNetV2Backbone", se=None)), "se must be True or False"),
+        (dict(backbone=dict(type="GhostNetV2Backbone", expansions=2)), r"must be a list \(each a number\), not 2"),
+        (dict(backbone=dict(type="CSPBackbone", frozen_stages=True)), "frozen_stages must be a whole number"),
+        (dict(backbone=dict(type="CSPBackbone", attention=dict(type="CBAM"))), "attention must be text or None"),
+        (dict(backbone=dict(plugins=[dict(cfg=dict(type="CBAN"))])), "plugins.0.cfg.type: .*did you mean CBAM"),
+        (dict(neck=dict(type="CSPPAN", plugins=dict(cfg=dict(type="CBAM", ratio=4)))), "plugins.0.cfg.ratio"),
+        (dict(bbox_head=dict(head_module=dict(type="YOLOv5HeadModule", featmap_strides=(4, 8, 16)))), "the maps have"),
         (dict(test_cfg=dict(score_thr=0.5)), "model.test_cfg would do nothing"),
         (dict(head=dict(type="YOLOv5Head")), "model.head: YOLODetector has no such setting"),
     ],
@@ -84,6 +93,18 @@ def test_a_mistake_gets_one_line(changes, message):
     with pytest.raises(InsulatorError, match=message) as caught:
         resolve(yolo(**changes))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("stock", [True, False])
+def test_a_fourth_level_gets_anchors(stock):
+    model = yolo(backbone=dict(out_indices=(1, 2, 3, 4)))
+    model = resolve(model if stock else model | dict(bbox_head=dict(type="PaddedYOLOv5Head")))
+    with DefaultScope.overwrite_default_scope("mmyolo"):
+        head = MODELS.build(ConfigDict(model["bbox_head"]))
+    assert head.prior_generator.base_sizes[:2] == [[(5, 6.5), (8, 15), (16.5, 11.5)], [(10, 13), (16, 30), (33, 23)]]
+    speck = dict(bboxes_labels=torch.tensor([[0, 1, 30, 30, 32, 33.0]]), img_metas=[dict(batch_input_shape=(64, 64))])
+    maps = [torch.randn(1, 32 * 2**level, 16 >> level, 16 >> level) for level in range(4)]
+    assert head.loss(maps, speck)["loss_bbox"] > 0  # only the new level has an anchor that fits it
 
 
 def test_a_key_that_kwargs_would_swallow_is_refused():

@@ -20,13 +20,14 @@ from torch import Tensor, nn
 
 from insulator.config.constructors import Constructor, constructor_of
 from insulator.core.errors import InsulatorError
+from insulator.models.heads.padded import PaddedHead
+from insulator.models.heads.yolov5 import GAINS, default_anchors, objectness_balance
 
 __all__ = ["resolve_model"]
 
 Part = dict[str, Any]
 
 _PROBE = 128  # side of the blank image that measures channels and strides
-_YOLOV5_GAINS = {"loss_cls": 0.5, "loss_bbox": 0.05, "loss_obj": 1.0}
 # Read only by mmyolo's own `predict`, which our testing does not call.
 _TEST_CFG = dict(
     multi_label=True, nms_pre=30000, score_thr=0.001, nms=dict(type="nms", iou_threshold=0.65), max_per_img=300
@@ -51,7 +52,7 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
         for key in ("bbox_head", "rpn_head", "roi_head", "train_cfg"):
             # A proposal network tells objects from background, whatever their class.
             _fill(resolved.get(key), f"model.{key}", maps, 1 if key == "rpn_head" else num_classes, image_size)
-        with _blame("model"):
+        with _blame("model.bbox_head" if "bbox_head" in resolved else "model"):
             identity = dict(type=nn.Identity)
             stubs = dict(backbone=identity, neck=identity, data_preprocessor=None)
             heads = MODELS.build(ConfigDict(deepcopy(resolved) | stubs))
@@ -81,6 +82,10 @@ def _blame(path: str, maps: Sequence[Tensor] = ()) -> Iterator[None]:
 
 def _measure(part: Part | None, path: str, inputs: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     constructor_of(part, path)
+    plugins = (part or {}).get("plugins") or []
+    for index, plugin in enumerate([plugins] if isinstance(plugins, dict) else plugins):
+        if isinstance(plugin, dict) and "cfg" in plugin:
+            constructor_of(plugin["cfg"], f"{path}.plugins.{index}.cfg")
     with _blame(path):
         module = MODELS.build(ConfigDict(deepcopy(part)))
     module.eval()
@@ -113,10 +118,18 @@ def _fill_inputs(part: Part, constructor: Constructor, maps: Sequence[Tensor]) -
     # mmyolo's modules multiply the widths that they are given by their widen_factor.
     channels = [round(x.shape[1] / part.get("widen_factor", 1)) for x in maps]
     if parameter := constructor.parameters.get("in_channels"):
-        _derive(part, "in_channels", channels[-1] if parameter.annotation in (int, "int") else channels)
+        _derive(part, "in_channels", channels[-1] if parameter.annotation is int else channels)
     for key in ("strides", "featmap_strides"):
         if key in constructor.parameters:
             _derive(part, key, [_PROBE // x.shape[-1] for x in maps])
+
+
+def _check_strides(part: Part, path: str, constructor: Constructor, maps: Sequence[Tensor]) -> None:
+    """With strides that are not the maps' own, a head would learn every box in the wrong place."""
+    key = "strides" if issubclass(constructor.cls, PaddedHead) else "featmap_strides"
+    measured = [_PROBE // x.shape[-1] for x in maps]
+    if len(part.get(key, ())) == len(maps) and list(part[key]) != measured:
+        raise InsulatorError(f"{path}.{key} is {part[key]}, but the maps have {measured}: set it to None")
 
 
 def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_size: int) -> None:
@@ -129,6 +142,7 @@ def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_
     if "type" in part:
         constructor = constructor_of(part, path)
         _fill_inputs(part, constructor, maps)
+        _check_strides(part, path, constructor, maps)
         if "num_classes" in constructor.parameters and _derive(part, "num_classes", num_classes) != num_classes:
             raise InsulatorError(
                 f"{path}.num_classes is {part['num_classes']}, but the data has {num_classes}: "
@@ -136,6 +150,10 @@ def _fill(part: Any, path: str, maps: Sequence[Tensor], num_classes: int, image_
             )
         if constructor.cls in (YOLOv5Head, YOLOv7Head):
             _weigh_losses(part, len(maps), num_classes, image_size)
+            if (strides := [_PROBE // x.shape[-1] for x in maps]) != [8, 16, 32]:  # which mmyolo's defaults assume
+                anchors = dict(type="mmdet.YOLOAnchorGenerator", base_sizes=default_anchors(strides), strides=strides)
+                _derive(part, "prior_generator", anchors)
+                _derive(part, "obj_level_weights", objectness_balance(len(strides)))
     for key, item in part.items():
         if key not in _LAYER_CONFIGS:
             _fill(item, f"{path}.{key}", maps, num_classes, image_size)
@@ -150,4 +168,4 @@ def _weigh_losses(head: Part, levels: int, num_classes: int, image_size: int) ->
         if "type" not in loss:
             loss |= {name: value for name, value in defaults[key].default.items() if name != "loss_weight"} | loss
         if loss.get("loss_weight") is None:
-            loss["loss_weight"] = loss.pop("gain", _YOLOV5_GAINS[key]) * scale * 3 / levels
+            loss["loss_weight"] = loss.pop("gain", GAINS[key]) * scale * 3 / levels

@@ -4,16 +4,38 @@
 """
 
 import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
-from mmengine.model import Sequential
+from mmengine.model import BaseModule, ModuleDict, Sequential
 from mmyolo.registry import MODELS
-from torch import nn
+from torch import Tensor, nn
 
 from insulator.core.errors import InsulatorError
 
 _FORM = "dict(cfg=dict(type=...), stages=(True, False, ...))"
+
+
+class Pluggable(BaseModule):
+    """A network that may have plugins, and parts that do not learn."""
+
+    def __init__(self, init_cfg: dict | None = None) -> None:
+        super().__init__(init_cfg)
+        self.plugins = ModuleDict()  # by the number of their place, and apart, so that no other weight is renamed
+        self._frozen: list[nn.Module] = []
+
+    def plugged(self, place: int, x: Tensor) -> Tensor:
+        return self.plugins[str(place)](x) if str(place) in self.plugins else x
+
+    def freeze(self, modules: Iterable[nn.Module]) -> None:
+        """Their batch norms keep their statistics too."""
+        self._frozen += [module.requires_grad_(False).eval() for module in modules]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
 
 
 def build_plugins(plugins: Sequence[dict] | dict, widths: Mapping[int, int], count: int) -> dict[int, Sequential]:
@@ -30,15 +52,15 @@ def build_plugins(plugins: Sequence[dict] | dict, widths: Mapping[int, int], cou
         for place in (place for place in range(count) if wanted[place]):
             if place not in widths:
                 raise InsulatorError(f"plugins.{index}.stages: this backbone has no stage {place + 1}")
-            built.setdefault(place, Sequential()).append(_build(plugin["cfg"], widths[place]))
+            built.setdefault(place, Sequential()).append(build_layer(plugin["cfg"], widths[place]))
     return built
 
 
-def _build(cfg: dict[str, Any], width: int) -> nn.Module:
+def build_layer(cfg: dict[str, Any], width: int) -> nn.Module:
     """The width goes to `in_channels` or `channels`, or else to the first argument that has no value."""
     kind = MODELS.get(cfg["type"]) if isinstance(cfg["type"], str) else cfg["type"]
     if kind is None:
-        raise InsulatorError(f"plugins: there is no component {cfg['type']!r}")
+        raise InsulatorError(f"there is no layer {cfg['type']!r}")
     parameters = inspect.signature(kind).parameters
     named = (each for each in parameters.values() if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL))
     takers = [name for name in ("in_channels", "channels") if name in parameters]

@@ -11,6 +11,7 @@ from insulator.core.errors import InsulatorError
 from insulator.models.backbones.staged import StagedBackbone
 from insulator.models.layers.conv import Conv, layer_named
 from insulator.models.layers.pyramid import SPPF
+from insulator.models.plugins import build_layer
 
 STEM_CHANNELS = 64
 # channels, depth
@@ -49,6 +50,6 @@ class CSPBackbone(StagedBackbone):
                 ]
             )
         if attention is not None:
-            stages[-1].append(layer_named(attention)(width))
+            stages[-1].append(build_layer(dict(type=attention), width))
         stages[-1].append(SPPF(width, width))
         super().__init__(stages, **settings)

@@ -1,19 +1,17 @@
 """What our backbones share."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 import torch
-from mmengine.model import BaseModule, ModuleDict
 from torch import Tensor, nn
 
 from insulator.core.errors import InsulatorError
-from insulator.models.plugins import build_plugins
+from insulator.models.plugins import Pluggable, build_plugins
 
 STAGE_COUNT = 4  # after the stem
 
 
-class Backbone(BaseModule):
+class Backbone(Pluggable):
     """Stages count as mmyolo's do: 0 is the stem, at stride 2, and 1 to 4 end at strides 4 to 32.
 
     `plugins` adds layers to the ends of stages 1 to 4, and `models.plugins` gives its form.
@@ -24,19 +22,11 @@ class Backbone(BaseModule):
         super().__init__(init_cfg)
         if not -1 <= frozen_stages <= STAGE_COUNT:
             raise InsulatorError(f"frozen_stages must lie between -1 and {STAGE_COUNT}, not {frozen_stages}")
-        self.frozen_stages, self.plugins = frozen_stages, ModuleDict()  # by the stage's number
-        self._frozen: list[nn.Module] = []
+        self.frozen_stages = frozen_stages
 
-    def freeze(self, modules: Iterable[nn.Module]) -> None:
+    def freeze_stages(self, modules: Iterable[nn.Module]) -> None:
         """`modules` make up the frozen stages. The plugins of those stages join them."""
-        plugins = (layers for stage, layers in self.plugins.items() if int(stage) <= self.frozen_stages)
-        self._frozen = [module.requires_grad_(False).eval() for module in (*modules, *plugins)]
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for module in self._frozen:
-            module.eval()
-        return self
+        self.freeze([*modules, *(layers for stage, layers in self.plugins.items() if int(stage) <= self.frozen_stages)])
 
 
 class StagedBackbone(Backbone):
@@ -64,7 +54,7 @@ class StagedBackbone(Backbone):
             widths = {index: x.shape[1] for index, x in enumerate(self._probe()[1:])}
             for index, layers in build_plugins(plugins, widths, STAGE_COUNT).items():
                 self.plugins[str(index + 1)] = layers
-        self.freeze(self.stages[: frozen_stages + 1])
+        self.freeze_stages(self.stages[: frozen_stages + 1])
 
     @torch.no_grad()
     def _probe(self) -> list[Tensor]:
@@ -74,11 +64,7 @@ class StagedBackbone(Backbone):
         return maps
 
     def _maps(self, x: Tensor) -> list[Tensor]:
-        maps = []
-        for index, stage in enumerate(self.stages):
-            x = self.plugins[str(index)](stage(x)) if str(index) in self.plugins else stage(x)
-            maps.append(x)
-        return maps
+        return [x := self.plugged(index, stage(x)) for index, stage in enumerate(self.stages)]
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         return tuple(level for index, level in enumerate(self._maps(x)) if index in self.out_indices)

@@ -67,7 +67,7 @@ class TimmBackbone(Backbone):
         if self.frozen_stages >= 0:
             if self.frozen_stages not in ends:
                 raise InsulatorError(f"frozen_stages must be -1 or one of {list(ends)} for {self.name}")
-            self.freeze(module for module, _ in ran[: ends[self.frozen_stages][0] + 1])
+            self.freeze_stages(module for module, _ in ran[: ends[self.frozen_stages][0] + 1])
 
     def init_weights(self) -> None:
         if self.plugins:

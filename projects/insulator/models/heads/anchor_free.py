@@ -11,12 +11,17 @@ from torch import Tensor, nn
 from insulator.models.heads.assigner import assign
 from insulator.models.heads.decoding import decode
 from insulator.models.heads.padded import PaddedHead, PaddedTargets
+from insulator.models.losses.terms import BoxTerm, ScoreTerm, complete, take_weight
 
 _REACH = 2.0  # an output of 1 is this many cells, which keeps the outputs for long strings in a range that INT8 holds
+_BOX_GAIN = 2.5
+_GIOU = dict(type="mmyolo.IoULoss", iou_mode="giou", bbox_format="xyxy")
 
 
 @MODELS.register_module()
 class AnchorFreeLayers(BaseModule):
+    """The layers of `AnchorFreeHead`, which builds them."""
+
     def __init__(self, *, num_classes: int, in_channels: Sequence[int], strides: Sequence[int]) -> None:
         super().__init__()
         self.num_classes, self.featmap_strides = num_classes, strides
@@ -40,6 +45,12 @@ class AnchorFreeLayers(BaseModule):
 
 @MODELS.register_module()
 class AnchorFreeHead(PaddedHead):
+    """Each target is taught to the `top` cells that predict it best, by √score · overlap ** `overlap_power`.
+
+    `loss_cls` and `loss_bbox` are cross-entropy and GIoU unless they name a type. Their weights are 1 and `box_gain`,
+    unless they bring a `loss_weight`. `num_classes`, `in_channels` and `strides` are derived.
+    """
+
     def __init__(
         self,
         *,
@@ -48,22 +59,32 @@ class AnchorFreeHead(PaddedHead):
         strides: Sequence[int] = (8, 16, 32),
         top: int = 10,
         overlap_power: float = 6.0,
-        box_gain: float = 2.5,
+        box_gain: float = _BOX_GAIN,
+        loss_cls: dict[str, Any] | None = None,
+        loss_bbox: dict[str, Any] | None = None,
         train_cfg: dict[str, Any] | None = None,
         test_cfg: dict[str, Any] | None = None,
     ) -> None:
+        loss_cls = complete("loss_cls", loss_cls, dict(type="SoftBCELoss"))
+        loss_bbox = complete("loss_bbox", loss_bbox, _GIOU)
+        class_weight = take_weight("loss_cls", loss_cls, "", gain_is_set=False, usual=1)
+        box_weight = take_weight("loss_bbox", loss_bbox, "box_gain", gain_is_set=box_gain != _BOX_GAIN, usual=_BOX_GAIN)
         super().__init__(
             head_module=dict(
                 type="AnchorFreeLayers", num_classes=num_classes, in_channels=in_channels, strides=strides
             ),
             prior_generator=dict(type="mmdet.MlvlPointGenerator", strides=strides, offset=0.5),
             bbox_coder=dict(type="mmyolo.DistancePointBBoxCoder"),
-            loss_cls=dict(type="SoftBCELoss"),
-            loss_bbox=dict(type="mmyolo.IoULoss", iou_mode="giou", bbox_format="xyxy", reduction="none"),
+            loss_cls=loss_cls,
+            loss_bbox=loss_bbox,
             train_cfg=train_cfg,
             test_cfg=test_cfg,
         )
-        self.top, self.overlap_power, self.box_gain = top, overlap_power, box_gain
+        self.top, self.overlap_power = top, overlap_power
+        self.class_gain = 1.0 if class_weight is None else class_weight
+        self.box_gain = box_gain if box_weight is None else box_weight
+        self.class_term = ScoreTerm(self.loss_cls, "loss_cls", num_classes)
+        self.box_term = BoxTerm(self.loss_bbox, "loss_bbox", centred=False)
 
     def special_init(self) -> None:
         """There are no anchors to prepare."""
@@ -81,8 +102,10 @@ class AnchorFreeHead(PaddedHead):
             logits.detach().sigmoid(), boxes.detach(), points, targets, top=self.top, overlap_power=self.overlap_power
         )
         total = target_scores.sum().clamp(min=1)
-        box_loss, _ = self.loss_bbox(boxes, target_boxes)
+        quality = target_scores.sum(-1)
+        box_loss, _ = self.box_term(boxes, target_boxes, quality > 0)
+        class_loss = self.class_term(logits, target_scores) * self.labelled(points, targets)
         return {
-            "loss_cls": (self.loss_cls(logits, target_scores) * self.labelled(points, targets)).sum() / total,
-            "loss_bbox": self.box_gain * (box_loss * target_scores.sum(-1)).sum() / total,
+            "loss_cls": self.class_gain * class_loss.sum() / total,
+            "loss_bbox": self.box_gain * (box_loss * quality).sum() / total,
         }

@@ -20,6 +20,8 @@ _SLICES = 8  # of a real string's box, across its length
 
 @MODELS.register_module()
 class StringHead(AnchorFreeHead):
+    """It has the settings of `AnchorFreeHead`."""
+
     def __init__(
         self, *, num_classes: int, in_channels: Sequence[int], strides: Sequence[int] = (8, 16, 32), **settings: Any
     ) -> None:
@@ -32,7 +34,7 @@ class StringHead(AnchorFreeHead):
         self.strings = nn.Sequential(hidden, last, nn.PixelShuffle(finer))
 
     def string_map(self, levels: Sequence[Tensor]) -> Tensor:
-        """(B, 4, H, W), as `core.string_map` describes it."""
+        """(B, 4, H, W), as `inference.string_map` describes it."""
         return self.strings(levels[0])
 
     def loss(self, x: Sequence[Tensor], batch_data_samples: Any) -> dict[str, Tensor]:

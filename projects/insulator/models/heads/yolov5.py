@@ -8,14 +8,29 @@ from mmengine.dist import get_world_size
 from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
+from insulator.core.errors import InsulatorError
 from insulator.models.heads.padded import PaddedHead, PaddedTargets
+from insulator.models.losses.terms import BoxTerm, ScoreTerm, complete, take_weight
 
-_ANCHORS = (
-    ((10, 13), (16, 30), (33, 23)),
-    ((30, 61), (62, 45), (59, 119)),
-    ((116, 90), (156, 198), (373, 326)),
-)
-_BALANCE = (4.0, 1.0, 0.25, 0.06, 0.02)  # of objectness between levels; three levels end in 0.4 instead
+_ANCHORS = {
+    8: ((10, 13), (16, 30), (33, 23)),
+    16: ((30, 61), (62, 45), (59, 119)),
+    32: ((116, 90), (156, 198), (373, 326)),
+}
+_BALANCE = (4.0, 1.0, 0.25, 0.06, 0.02)
+GAINS = {"loss_cls": 0.5, "loss_bbox": 0.05, "loss_obj": 1.0}  # for COCO at 640 px on three levels
+
+
+def default_anchors(strides: Sequence[int]) -> list[list[tuple[float, float]]]:
+    """YOLOv5's three sets. With more or fewer levels, each scales the set of the nearest stride to its own."""
+    if len(strides) == 3:
+        return [list(level) for level in _ANCHORS.values()]
+    nearest = [min(_ANCHORS, key=lambda known: abs(known - stride)) for stride in strides]
+    return [[(w * own / k, h * own / k) for w, h in _ANCHORS[k]] for own, k in zip(strides, nearest, strict=True)]
+
+
+def objectness_balance(levels: int) -> list[float]:
+    return [4.0, 1.0, 0.4] if levels == 3 else list(_BALANCE[:levels])
 
 
 class LevelLogits(NamedTuple):
@@ -26,6 +41,13 @@ class LevelLogits(NamedTuple):
 
 @MODELS.register_module()
 class PaddedYOLOv5Head(PaddedHead):
+    """`anchors` holds each level's widths and heights in pixels; `default_anchors` gives the default.
+
+    `loss_bbox`, `loss_obj` and `loss_cls` are CIoU and cross-entropy unless they name a type. `loss_box` is the name in
+    the packaged configs, and `loss_bbox` overrides it. `box_gain`, `obj_gain` and `cls_gain` are YOLOv5's, which the
+    head scales by the levels, the input's size and the classes. A `loss_weight` replaces the scaled gain, as in mmyolo.
+    """
+
     def __init__(
         self,
         *,
@@ -33,15 +55,35 @@ class PaddedYOLOv5Head(PaddedHead):
         in_channels: Sequence[int],
         strides: Sequence[int] = (8, 16, 32),
         anchors: Sequence[Sequence[tuple[float, float]]] | None = None,
+        loss_bbox: dict[str, Any] | None = None,
         loss_box: dict[str, Any] | None = None,
         loss_obj: dict[str, Any] | None = None,
         loss_cls: dict[str, Any] | None = None,
+        box_gain: float = GAINS["loss_bbox"],
+        obj_gain: float = GAINS["loss_obj"],
+        cls_gain: float = GAINS["loss_cls"],
         train_cfg: dict[str, Any] | None = None,
         test_cfg: dict[str, Any] | None = None,
     ) -> None:
-        anchors = anchors or _ANCHORS
+        anchors = anchors or default_anchors(strides)
         if len(anchors) != len(strides):
             raise ValueError(f"the head has {len(strides)} levels, but anchors for {len(anchors)}")
+        inherited = complete("loss_box", loss_box, dict(type="CIoUNWDLoss", ciou_share=1.0))
+        if loss_bbox and "type" in loss_bbox and inherited["type"] != "CIoUNWDLoss":
+            raise InsulatorError("loss_box and loss_bbox both name a loss: keep only loss_bbox")
+        losses = {
+            "loss_bbox": complete("loss_bbox", loss_bbox, inherited),
+            "loss_obj": complete("loss_obj", loss_obj, dict(type="SoftBCELoss")),
+            "loss_cls": complete("loss_cls", loss_cls, dict(type="SoftBCELoss")),
+        }
+        gains = {"loss_bbox": box_gain, "loss_obj": obj_gain, "loss_cls": cls_gain * num_classes / 80}
+        weights = {}
+        for name, setting, gain in zip(
+            losses, ("box_gain", "obj_gain", "cls_gain"), (box_gain, obj_gain, cls_gain), strict=True
+        ):
+            if losses[name].get("reduction") == "sum":
+                raise InsulatorError(f"{name}.reduction: this head takes the mean, as YOLOv5 does, so leave it out")
+            weights[name] = take_weight(name, losses[name], setting, gain_is_set=gain != GAINS[name], usual=gains[name])
         super().__init__(
             head_module=dict(
                 type="mmyolo.YOLOv5HeadModule",
@@ -51,13 +93,15 @@ class PaddedYOLOv5Head(PaddedHead):
                 num_base_priors=len(anchors[0]),
             ),
             prior_generator=dict(type="mmdet.YOLOAnchorGenerator", base_sizes=anchors, strides=strides),
-            loss_bbox=loss_box or dict(type="CIoUNWDLoss", ciou_share=1.0),
-            loss_obj=loss_obj or dict(type="SoftBCELoss"),
-            loss_cls=loss_cls or dict(type="SoftBCELoss"),
-            obj_level_weights=[4.0, 1.0, 0.4] if len(strides) == 3 else list(_BALANCE[: len(strides)]),
+            obj_level_weights=objectness_balance(len(strides)),
             train_cfg=train_cfg,
             test_cfg=test_cfg,
+            **losses,
         )
+        self.gains, self.weights = gains, {name: weight for name, weight in weights.items() if weight is not None}
+        self.box_term = BoxTerm(self.loss_bbox, "loss_bbox", centred=True)
+        self.objectness_term = ScoreTerm(self.loss_obj, "loss_obj", 1)
+        self.class_term = ScoreTerm(self.loss_cls, "loss_cls", num_classes)
 
     def class_layers(self) -> tuple[Sequence[nn.Module], int]:
         return self.head_module.convs_pred, 5
@@ -75,14 +119,16 @@ class PaddedYOLOv5Head(PaddedHead):
         """Sum each level's (box, objectness, class) terms with YOLOv5's gains, which follow from the shapes."""
         batch, _, height, width = levels[0].objectness.shape
         pixels = height * width * self.featmap_strides[0] ** 2
-        scale = batch * get_world_size() * 3 / self.num_levels
+        weights = {name: gain * 3 / self.num_levels for name, gain in self.gains.items()}
+        weights["loss_obj"] *= pixels / 640**2
+        weights |= self.weights
+        if self.num_classes == 1:
+            weights["loss_cls"] = 0.0
         box, objectness, classes = zip(*terms, strict=True)
         balanced = [weight * term for weight, term in zip(self.obj_level_weights, objectness, strict=True)]
-        class_gain = 0.5 * self.num_classes / 80 if self.num_classes > 1 else 0.0
+        parts = {"loss_cls": classes, "loss_obj": balanced, "loss_bbox": box}
         return {
-            "loss_cls": torch.stack(classes).sum() * (class_gain * scale),
-            "loss_obj": torch.stack(balanced).sum() * (pixels / 640**2 * scale),
-            "loss_bbox": torch.stack(box).sum() * (0.05 * scale),
+            name: torch.stack(part).sum() * (weights[name] * batch * get_world_size()) for name, part in parts.items()
         }
 
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
@@ -92,8 +138,8 @@ class PaddedYOLOv5Head(PaddedHead):
 
         labels = targets.labels.repeat(1, 5 * self.num_base_priors)  # (B, K)
         target_classes = labels[..., None] == torch.arange(self.num_classes, device=labels.device)
-        box_loss, overlap = self.loss_bbox(boxes, target_boxes)  # (levels, B, K)
-        class_loss = self.loss_cls(classes, target_classes.float().expand_as(classes)).mean(-1)
+        box_loss, overlap = self.box_term(boxes, target_boxes, matched)  # (levels, B, K)
+        class_loss = self.class_term(classes, target_classes.float().expand_as(classes), matched).mean(-1)
         share = matched / matched.sum((1, 2), keepdim=True).clamp(min=1)
         objectness = [
             self._objectness_loss(level.objectness.flatten(1), matched[index], cells[index], overlap[index].detach())
@@ -133,4 +179,4 @@ class PaddedYOLOv5Head(PaddedHead):
         order = matched * torch.arange(1, matched.shape[1] + 1, device=matched.device)
         last = torch.zeros_like(logits, dtype=torch.long).scatter_reduce_(1, cells, order, "amax")
         target = torch.nn.functional.pad(overlap.clamp(min=0), (1, 0)).gather(1, last)
-        return self.loss_obj(logits, target).mean()
+        return self.objectness_term(logits[..., None], target[..., None]).mean()

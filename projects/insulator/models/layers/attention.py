@@ -1,4 +1,7 @@
-"""Gates that weigh a map's channels and places. Equation numbers are Insulator-YOLO's."""
+"""Gates that weigh a map's channels and places. Equation numbers are Insulator-YOLO's.
+
+Each fits `plugins`, here and in mmyolo's backbones. Its hidden layer is `reduction` times narrower than the map.
+"""
 
 import torch
 from mmyolo.registry import MODELS
@@ -12,12 +15,13 @@ def _channel_mlp(channels: int, reduction: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(channels, hidden, 1), nn.ReLU(inplace=True), nn.Conv2d(hidden, channels, 1))
 
 
+@MODELS.register_module()
 class SqueezeExcitation(nn.Module):
     """Eq. 14-16 (Hu et al., arXiv 1709.01507)."""
 
-    def __init__(self, channels: int, reduction: int = 16) -> None:
+    def __init__(self, in_channels: int, reduction: int = 16) -> None:
         super().__init__()
-        self.mlp = _channel_mlp(channels, reduction)
+        self.mlp = _channel_mlp(in_channels, reduction)
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.mlp(x.mean((2, 3), keepdim=True)).sigmoid()
@@ -30,9 +34,9 @@ class CBAM(nn.Module):
     mmyolo's computes the same, but by adaptive max pooling, whose gradient on a GPU is not deterministic.
     """
 
-    def __init__(self, channels: int, reduction: int = 16) -> None:
+    def __init__(self, in_channels: int, reduction: int = 16) -> None:
         super().__init__()
-        self.mlp = _channel_mlp(channels, reduction)
+        self.mlp = _channel_mlp(in_channels, reduction)
         self.spatial = nn.Conv2d(2, 1, 7, padding=3)
 
     def channel_gate(self, x: Tensor) -> Tensor:
@@ -59,12 +63,12 @@ class SerialParallelAttention(CBAM):
 class CoordinateAttention(nn.Module):
     """A gate for each row and one for each column (Hou et al., arXiv 2103.02907)."""
 
-    def __init__(self, channels: int, reduction: int = 32) -> None:
+    def __init__(self, in_channels: int, reduction: int = 32) -> None:
         super().__init__()
-        hidden = max(channels // reduction, 8)
-        self.squeeze = Conv(channels, hidden, act=nn.Hardswish)
-        self.rows = nn.Conv2d(hidden, channels, 1)
-        self.columns = nn.Conv2d(hidden, channels, 1)
+        hidden = max(in_channels // reduction, 8)
+        self.squeeze = Conv(in_channels, hidden, act=nn.Hardswish)
+        self.rows = nn.Conv2d(hidden, in_channels, 1)
+        self.columns = nn.Conv2d(hidden, in_channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         height = x.shape[2]

@@ -27,10 +27,10 @@ class SPPF(nn.Module):
 class DilatedPyramid(nn.Module):
     """Our reading of MI-YOLO's spatial pyramid of dilated convolutions: three 3×3 branches beside the input."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, in_channels: int) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(Conv(channels, channels, 3, dilation=rate) for rate in (1, 3, 5))
-        self.join = Conv(4 * channels, channels)
+        self.branches = nn.ModuleList(Conv(in_channels, in_channels, 3, dilation=rate) for rate in (1, 3, 5))
+        self.join = Conv(4 * in_channels, in_channels)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.join(torch.cat([x, *(branch(x) for branch in self.branches)], 1))

@@ -29,25 +29,27 @@ class Codebook(nn.Module):
 class EVCBlock(nn.Module):
     """A 7×7 stem, then a light MLP beside a channel gate that a codebook drives."""
 
-    def __init__(self, channels: int, words: int = 64) -> None:
+    def __init__(self, in_channels: int, words: int = 64) -> None:
         super().__init__()
-        self.stem = Conv(channels, channels, 7)
-        self.mix_places = nn.Sequential(nn.GroupNorm(1, channels), Conv(channels, channels, 3, groups=channels))
+        self.stem = Conv(in_channels, in_channels, 7)
+        self.mix_places = nn.Sequential(
+            nn.GroupNorm(1, in_channels), Conv(in_channels, in_channels, 3, groups=in_channels)
+        )
         self.mix_channels = nn.Sequential(
-            nn.GroupNorm(1, channels),
-            nn.Conv2d(channels, 4 * channels, 1),
+            nn.GroupNorm(1, in_channels),
+            nn.Conv2d(in_channels, 4 * in_channels, 1),
             nn.GELU(),
-            nn.Conv2d(4 * channels, channels, 1),
+            nn.Conv2d(4 * in_channels, in_channels, 1),
         )
         self.encode = nn.Sequential(
-            Bottleneck(channels, shortcut=True, hidden=channels // 4),
-            Conv(channels, channels),
-            Codebook(channels, words),
+            Bottleneck(in_channels, shortcut=True, hidden=in_channels // 4),
+            Conv(in_channels, in_channels),
+            Codebook(in_channels, words),
             nn.BatchNorm1d(words),
             nn.ReLU(),
         )
-        self.gate = nn.Linear(channels, channels)
-        self.join = nn.Conv2d(2 * channels, channels, 1)
+        self.gate = nn.Linear(in_channels, in_channels)
+        self.join = nn.Conv2d(2 * in_channels, in_channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.stem(x)

@@ -1,14 +1,15 @@
 """EfficientDet's neck (Tan et al., arXiv 1911.09070), which the mmdet wheel lacks."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from mmengine.model import BaseModule
 from mmyolo.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from insulator.models.layers.conv import Conv, SeparableConv2d, batch_norm, resize_like
 from insulator.models.layers.fusion import WeightedSum
+from insulator.models.necks.base import Neck
 
 
 def _halve(x: Tensor) -> Tensor:
@@ -45,18 +46,20 @@ class _Layer(nn.Module):
 
 
 @MODELS.register_module()
-class EfficientDetBiFPN(BaseModule):
-    """Adds two coarser levels by pooling, then repeats the two-way fusion."""
+class EfficientDetBiFPN(Neck):
+    """Adds two coarser levels by pooling, then fuses both ways `repeats` times, at a width of `out_channels`.
 
-    def __init__(
-        self, *, in_channels: Sequence[int], out_channels: int, repeats: int, init_cfg: dict | None = None
-    ) -> None:
-        super().__init__(init_cfg)
+    `Neck` explains the other settings.
+    """
+
+    def __init__(self, *, in_channels: Sequence[int], out_channels: int, repeats: int, **settings: Any) -> None:
+        super().__init__(**settings)
         self.laterals = nn.ModuleList(Conv(width, out_channels, act=None) for width in in_channels)
         self.extra = Conv(in_channels[-1], out_channels, act=None)
         self.layers = nn.Sequential(*(_Layer(out_channels, len(in_channels) + 2) for _ in range(repeats)))
+        self.finish([out_channels] * (len(in_channels) + 2))
 
-    def forward(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    def fuse(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         maps = [lateral(x) for lateral, x in zip(self.laterals, inputs, strict=True)]
         extra = _halve(self.extra(inputs[-1]))
         return tuple(self.layers([*maps, extra, _halve(extra)]))

@@ -1,6 +1,7 @@
 """Insulator-RT's neck. It adds where others concatenate and uses only ReLU, so INT8 costs it little."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mmcv.cnn import ConvModule
 from mmyolo.models import SPPFBottleneck
@@ -8,6 +9,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from insulator.models.layers.conv import resize_like
+from insulator.models.necks.base import Neck
 
 _NORM, _RELU = dict(type="BN"), dict(type="ReLU")
 
@@ -29,12 +31,14 @@ class _Residual(nn.Module):
 
 
 @MODELS.register_module()
-class LightNeck(nn.Module):
-    """From P2-P5 to P3-P5. P2 is folded into P3, which gives small defects its detail at a quarter of the cost."""
+class LightNeck(Neck):
+    """From P2-P5 to P3-P5. P2 is folded into P3, which gives small defects its detail at a quarter of the cost.
 
-    def __init__(self, *, in_channels: Sequence[int], channels: int = 48, depth: int = 0) -> None:
-        """`depth` residual layers follow each step of the top-down path."""
-        super().__init__()
+    Every level is `channels` wide, and `depth` residual layers follow each top-down step. `Neck` explains the rest.
+    """
+
+    def __init__(self, *, in_channels: Sequence[int], channels: int = 48, depth: int = 0, **settings: Any) -> None:
+        super().__init__(**settings)
         finest, *middle, coarsest = in_channels
         self.fold = _conv(finest, channels, 3, 2)
         self.lateral = nn.ModuleList(_conv(width, channels, 1) for width in middle)
@@ -43,8 +47,14 @@ class LightNeck(nn.Module):
         self.refine = nn.ModuleList(nn.Sequential(*(_Residual(channels) for _ in range(depth))) for _ in middle)
         self.shrink = nn.ModuleList(_conv(channels, channels, 3, 2) for _ in middle)
         self.bottom_up = nn.ModuleList(_conv(channels, channels, 3) for _ in middle)
+        self.finish([channels] * (len(middle) + 1))
 
-    def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    def init_weights(self) -> None:
+        """Its own layers are ready when they are made."""
+        if self.init_cfg or self.plugins:
+            super().init_weights()
+
+    def fuse(self, maps: Sequence[Tensor]) -> tuple[Tensor, ...]:
         levels = [conv(level) for conv, level in zip(self.lateral, maps[1:-1], strict=True)] + [self.context(maps[-1])]
         levels[0] = levels[0] + self.fold(maps[0])
         for index in reversed(range(len(self.top_down))):
