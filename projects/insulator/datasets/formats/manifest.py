@@ -48,7 +48,10 @@ class Manifest:
                 if split and by_list and not by_list.keys() & by_split.keys():
                     cause = f"lists photos that {file.name} puts in {split}: correct or remove the list"
                     self._folder.findings.problem(next(iter(by_list.values())), cause)
-                entries += [Entry(photo, name, boxes) for name in ([split] if split else [*by_list] or [by_folder])]
+                if split or not by_list:
+                    entries.append(Entry(photo, split or by_folder, boxes))
+                else:
+                    entries += [Entry(photo, name, boxes) for name in by_list]
             if by_split:
                 continue
             if by_folder is None or by_folder in labelled_splits:
