@@ -2,9 +2,10 @@
 
 import warnings
 
-from insulator.compat import detectors, ops, packages
+from insulator.compat import detectors, ops, packages, platforms
 
 ops.install()
 packages.install()
+platforms.install()
 detectors.install()
 warnings.filterwarnings("ignore", "torch.meshgrid")  # mmdet's priors rely on the default indexing
