@@ -74,7 +74,7 @@ def _accuracy_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> 
     if any("Verdict" in row for row in figures):
         notes.append("Gain is in mAP50, paired photo by photo. It is given only at equal data, epochs and image size.")
     if any(result.facts["leaky"] for result in results):
-        notes.append("Leaky: copies of the scored photos were kept in the training set.")
+        notes.append("Leaky: the run, or the weights that it started from, trained on copies of the scored photos.")
     if older := [outcome for outcome in outcomes if outcome.older]:
         notes.append("Older code: today's code may give another figure, and a gain may come from the change of code.")
         notes += [f"{outcome.row.name}: {outcome.older}." for outcome in older]

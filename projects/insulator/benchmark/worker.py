@@ -17,6 +17,7 @@ from insulator.benchmark.plan import FINISHED, code_of_run
 from insulator.benchmark.result import Result, save_result
 from insulator.config.data import dataset_of
 from insulator.core.errors import InsulatorError
+from insulator.datasets.leaks.fingerprints import among
 from insulator.engine.device import hardware
 from insulator.engine.loading import load_trained
 from insulator.engine.training import train
@@ -35,7 +36,8 @@ def train_and_test(config: Config, work_dir: Path, result: Path, facts: dict[str
     facts = {
         **facts,
         "split": split,
-        "leaky": dataset.leaky,
+        # Starting weights may have learned from these photos, even where the splits are clean.
+        "leaky": dataset.leaky or any(among(scored.records, trained.provenance["fingerprints"])),
         "thresholds_from": thresholds_from,
         "notes": notes,
         "history": history,
