@@ -20,13 +20,13 @@ LAYERS = [
     {"engine", "deploy", "inspection"},
     {"register", "apis"},
     {"benchmark"},
-    {"demo"},
+    {"demo", "learn"},
     {"cli"},
     {"__main__"},
 ]
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
 ALLOWED["benchmark"] |= {"register"}
-ALLOWED["inspection"] = {"inspection", "inference", "core", "__init__"}
+ALLOWED["inspection"] = {"inspection", "inference", "core", "__init__", "apis"}
 ALLOWED["core"] |= {"inference"}  # for the documented name `core.exported`
 ALLOWED["config"] |= {"register"}  # it builds components by name
 ALLOWED["engine"] |= {"register"}

@@ -123,7 +123,7 @@ def test_maps_and_prelabels(tmp_path, model, card):
     assert len(coco.imgs) == 7
     broken = coco.loadAnns(coco.getAnnIds(catIds=coco.getCatIds(["broken"])))
     assert [each["bbox"] for each in broken] == [*[[64, 96, 32, 32]] * 3, [256, 384, 128, 128]]
-    line = (out / "prelabels_yolo/labels/101MEDIA/D.txt").read_text()
+    line = (out / "prelabels_yolo/labels/train/101MEDIA/D.txt").read_text()
     assert list(map(float, line.split())) == pytest.approx([2, 0.5, 0.5, 0.75, 1 / 3])
     assert not (out / "report_files").exists()
 
@@ -154,7 +154,7 @@ def test_names_stay_text(tmp_path, model, take, table):
 def test_files_that_people_made_are_never_replaced(tmp_path, model, card):
     out = tmp_path / "out"
     inspect(card, out, model=model, formats=["csv", "yolo"])
-    (label := out / "prelabels_yolo/labels/101MEDIA/D.txt").write_text("corrected")
+    (label := out / "prelabels_yolo/labels/train/101MEDIA/D.txt").write_text("corrected")
     with pytest.raises(InsulatorError, match="prelabels_yolo was made or edited"):
         inspect(card, out, model=model, formats=["yolo"])
     inspect(card, out, model=model, formats=["json"])

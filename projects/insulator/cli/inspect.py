@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="how many metres a photo may be from its tower (default: %(default)g)",
     )
-    add("--model", default=SHIPPED, metavar="FILE", help="from `insulator export` (default: the shipped model)")
+    add("--model", default=SHIPPED, metavar="FILE", help="an export or a .pth (default: the shipped model)")
     add("--preset", default="default", help="one that the model carries; the shipped one has default and fast")
     add("--score", type=float, metavar="T", help="one threshold in place of the model's own for each class")
     add("--severity", type=_names, metavar="A,B", help="defect classes, worst first (default: the model's order)")

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from insulator.apis import load_detector
 from insulator.core.errors import InsulatorError
 from insulator.inference.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
 from insulator.inference.roles import Roles
@@ -40,7 +42,12 @@ def load_model(
     """Load a model once, to give to `inspect` many times."""
     if workers is not None and workers < 1:
         raise InsulatorError(f"workers must be at least 1, not {workers}")
-    return load_exported(model, preset, runtime=runtime, callers=workers or min(cores(), _MOST_WORKERS))
+    callers = workers or min(cores(), _MOST_WORKERS)
+    if Path(model).suffix.lower() != ".pth":
+        return load_exported(model, preset, runtime=runtime, callers=callers)
+    detector: Any = load_detector(model, preset, runtime=runtime)  # which alone imports torch
+    detector.callers = callers
+    return detector
 
 
 def inspect(
@@ -73,7 +80,7 @@ def inspect(
         raise InsulatorError(f"score must be above 0 and at most 1, not {score}")
     if (tower_id or tower_crs) and not towers:
         raise InsulatorError("--tower-id and --tower-crs describe a tower list, and there is no --towers")
-    if isinstance(model, ExportedDetector) and (preset, runtime, workers) != ("default", "auto", None):
+    if not isinstance(model, str | Path) and (preset, runtime, workers) != ("default", "auto", None):
         raise InsulatorError("a loaded model has its preset, runtime and workers: give those to `load_model`")
     writers_for(formats)
     out, notes = Path(out), list[str]()
@@ -81,7 +88,7 @@ def inspect(
     tower_list = read_towers(Path(towers), id_columns, tower_crs, notes.append) if towers else []
     defective = _defective_towers(previous, out) if previous else None
     sources = find_sources(_paths(paths))
-    detector = model if isinstance(model, ExportedDetector) else load_model(model, preset, runtime, workers)
+    detector = load_model(model, preset, runtime, workers) if isinstance(model, str | Path) else model
     spec = detector.spec
     grades = _grades(severity, spec.roles)
     settings = Settings(

@@ -44,17 +44,17 @@ def write_coco(flight: Flight, path: Path) -> None:
 
 
 def write_yolo(flight: Flight, folder: Path) -> None:
-    """`labels/` mirrors the folders of the photos. CVAT wants them listed, and a `data.yaml`."""
+    """`labels/train/` mirrors the folders of the photos. CVAT wants them listed, and a `data.yaml`."""
     folder.mkdir()
     classes, shots = classes_of(flight), _photos(flight)
     (folder / "classes.txt").write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
     (folder / "data.yaml").write_text(yolo_yaml(classes, {"train": "train.txt"}), encoding="utf-8")
     listed = []
     for shot, stem in zip(shots, unique_stems(shot.name for shot in shots), strict=True):
-        path = folder / "labels" / f"{stem}.txt"
+        path = folder / "labels" / "train" / f"{stem}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(yolo_text(labelled(shot, classes)), encoding="utf-8")
-        listed.append(f"images/{stem}{Path(shot.name).suffix}\n")
+        listed.append(f"images/train/{stem}{Path(shot.name).suffix}\n")
     (folder / "train.txt").write_text("".join(listed), encoding="utf-8")
 
 

@@ -1,0 +1,157 @@
+"""What a model can learn from reviews, and how two models compare on the towers that are kept from it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from insulator.core.errors import InsulatorError
+from insulator.core.labels import yolo_yaml
+from insulator.inference.boxes import area, centres
+from insulator.inspection.flight import Flight
+from insulator.inspection.records import Position, Shot, count, short_hash
+from insulator.inspection.reports.labels import classes_of
+from insulator.inspection.reviewing.dataset import reviewed_shots, write_split
+from insulator.inspection.sources import REVIEWED
+from insulator.inspection.towers import metres
+
+_HELD_SHARE = 0.3  # of the defects
+_MOST = {"train": 300, "test": 100}  # photos, which keeps a run short
+_LEAST_RUNS = 8  # into which photos with no tower are cut, in the order of their names
+_SAME_TOWER = 30.0  # metres between two flights' positions for it
+_LUCK = 0.05  # the chance, at most, that an equal model would have done as well
+
+
+class Lesson(NamedTuple):
+    flight: Flight
+    shot: Shot
+
+    @property
+    def stem(self) -> str:
+        return self.shot.key
+
+    @property
+    def defects(self) -> np.ndarray:
+        boxes = [box.corners for box in self.shot.standing if self.flight.settings.is_defect(box.label)]
+        return np.reshape(boxes, (-1, 4))
+
+
+class Lessons(NamedTuple):
+    splits: dict[str, list[Lesson]]  # "train" and "test"
+    description: str
+
+
+def choose_lessons(flights: Sequence[Flight]) -> Lessons:
+    """Whole towers are kept from training, because photos of one tower show the same defects."""
+    lessons = {shot.key: Lesson(flight, shot) for flight in flights for shot in reviewed_shots(flight, sound=True)}
+    groups, placed = _by_tower(list(lessons.values()))
+    groups.sort(key=lambda group: short_hash(min(lesson.stem for lesson in group)))
+    defects = [sum(len(lesson.defects) for lesson in group) for group in groups]
+    if (with_defects := sum(map(bool, defects))) < 2:
+        raise InsulatorError(
+            f"learning needs confirmed defects on two towers, one to learn from and one to compare on, and there are "
+            f"{with_defects}. A photo counts once each of its findings has a verdict"
+        )
+    splits: dict[str, list[Lesson]] = {"train": [], "test": []}
+    held = sound = 0
+    for group, n in zip(groups, defects, strict=True):
+        sound += not n
+        hold = (held < _HELD_SHARE * sum(defects) and held + n < sum(defects)) if n else sound % 3 == 0
+        splits["test" if hold else "train"] += group
+        held += n * hold
+    splits = {name: _at_most(each, _MOST[name]) for name, each in splits.items()}
+    (taught, found), (kept, wanted) = ((len(each), sum(len(one.defects) for one in each)) for each in splits.values())
+    return Lessons(
+        splits,
+        f"Learning from {count(taught, 'photo')} with {count(found, 'defect')}, and keeping {count(kept, 'photo')} "
+        f"with {count(wanted, 'defect')} to compare on."
+        + (
+            ""
+            if placed
+            else " Photos with no tower were divided in the order of their names, so one tower may be on both sides."
+        ),
+    )
+
+
+def _by_tower(lessons: Sequence[Lesson]) -> tuple[list[list[Lesson]], bool]:
+    """The groups, and whether every photo has a tower."""
+    towers: dict[Position, list[Lesson]] = defaultdict(list)
+    same: dict[Position, Position] = {}
+    homeless = []
+    for lesson in lessons:
+        if not (tower := lesson.flight.tower_of(lesson.shot)):
+            homeless.append(lesson)
+            continue
+        if (at := tower.position) not in same:
+            same[at] = next((other for other in towers if metres(other, at) <= _SAME_TOWER), at)
+        towers[same[at]].append(lesson)
+    length = max(1, min(20, len(homeless) // _LEAST_RUNS))
+    return [*towers.values(), *(homeless[at : at + length] for at in range(0, len(homeless), length))], not homeless
+
+
+def _at_most(lessons: Sequence[Lesson], most: int) -> list[Lesson]:
+    """Corrections teach most, and then confirmed findings. Sound photos are at most as many as those, or 20."""
+
+    def worth(lesson: Lesson) -> int:
+        reviewed = [box for box in lesson.shot.boxes if box.review]
+        return 2 if any(box.verdict == "rejected" or box.origin.score is None for box in reviewed) else bool(reviewed)
+
+    ordered = sorted(lessons, key=lambda lesson: (-worth(lesson), short_hash(lesson.stem)))
+    judged = sum(worth(lesson) > 0 for lesson in ordered)
+    return ordered[: min(most, judged + max(20, judged))]
+
+
+def write_lessons(lessons: Lessons, known: Sequence[str], folder: Path) -> None:
+    """The model's `known` classes all stay in the dataset, so that it keeps those that no review has."""
+    flights = list(dict.fromkeys(lesson.flight for each in lessons.splits.values() for lesson in each))
+    classes = list(dict.fromkeys([*known, *(name for flight in flights for name in classes_of(flight))]))
+    for split, each in lessons.splits.items():
+        for flight in flights:
+            own = {lesson.stem: lesson.shot for lesson in each if lesson.flight is flight}
+            write_split(flight, own, classes, folder, split, flight.folder / REVIEWED)
+    (folder / "data.yaml").write_text(yolo_yaml(classes, list(lessons.splits)), encoding="utf-8")
+
+
+class Errors(NamedTuple):
+    """A model's, on each of the photos that were kept from training."""
+
+    missed: np.ndarray
+    false: np.ndarray
+
+    @classmethod
+    def of(cls, lessons: Sequence[Lesson], inspected: Flight) -> "Errors":
+        """People draw boxes loosely, so a finding is on a defect if either holds the other's centre."""
+        found = defaultdict(list)
+        for finding in inspected.findings:
+            found[Path(finding.shot.file).stem].append(finding.box.corners)
+        missed, false = np.zeros((2, len(lessons)), int)
+        for index, lesson in enumerate(lessons):
+            ours, theirs = np.reshape(found[lesson.stem], (-1, 4)), lesson.defects
+            hits = (_holds(ours, theirs) | _holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
+            missed[index], false[index] = (~hits.any(0)).sum(), (~hits.any(1)).sum()
+        return cls(missed, false)
+
+
+def _holds(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    return ((centres(inner) >= outer[:, None, :2]) & (centres(inner) <= outer[:, None, 2:])).all(-1)
+
+
+def judge(old: Errors, new: Errors) -> tuple[bool, str]:
+    """Whether the new model is better, by a sign test over the photos, and that in words."""
+    gains = (old.missed + old.false) - (new.missed + new.false)
+    better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+    luck = sum(math.comb(better + worse, n) for n in range(worse + 1)) / 2 ** (better + worse)
+    tally = f"fewer errors on {count(better, 'photo')} and more on {worse}"
+    if new.missed.sum() > old.missed.sum():
+        return False, "The new model is no better: it misses more defects. Keep the old one."
+    if gains.sum() <= 0:
+        return False, "The new model is no better: it makes no fewer errors. Keep the old one."
+    if luck > _LUCK:
+        return (
+            False,
+            f"The new model is not shown to be better: {tally} could be luck. Keep the old one for now.",
+        )
+    return True, f"The new model is better: it makes {tally}."

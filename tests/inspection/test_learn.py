@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import torch
+
+from insulator.config.files import find_checkpoint
+from insulator.core.errors import InsulatorError
+from insulator.engine.checkpoint import read_checkpoint, thresholds_in
+from insulator.inspection import inspect, load_flight
+from insulator.inspection.reviewing.edits import Changes, Edit
+from insulator.inspection.reviewing.lessons import Errors, choose_lessons, judge
+from insulator.inspection.reviewing.log import Log
+from insulator.learn import learn
+
+
+def confirm(flight, checked=()):
+    """Confirm every finding, and check the photos that are named."""
+    edits = [
+        Edit(f.id, "Ada", "", f.shot.key, f.shot.file, f.box.origin, Changes("confirmed")) for f in flight.findings
+    ]
+    shots = (shot for shot in flight.shots if shot.file in checked)
+    Log(flight.folder).add(edits + [Edit(s.key, "Ada", "", s.key, s.file, set=Changes(checked=True)) for s in shots])
+    return load_flight(flight.folder)
+
+
+def test_no_tower_is_on_both_sides_even_across_flights(flight, tmp_path, model, take):
+    for tower in range(3):
+        take(tmp_path / f"later/{tower}.jpg", at=(47 + tower / 1000, 8.0001), broken=0.9)
+    later = confirm(inspect(tmp_path / "later", tmp_path / "second", model=model))
+    splits = choose_lessons([confirm(flight, ["101MEDIA/D.JPG"]), later]).splits
+    train, test = ({round(each.shot.capture.drone.latitude, 3) for each in splits[name]} for name in ("train", "test"))
+    assert train and test and not train & test
+    assert train | test == {47, 47.001, 47.002, 47.003}  # the checked photo is there, and the unchecked one is not
+
+
+def test_an_unreviewed_flight_is_refused(flight):
+    with pytest.raises(InsulatorError, match="confirmed defects on two towers"):
+        choose_lessons([flight])
+
+
+@pytest.mark.parametrize(
+    ("missed", "false", "words"),
+    [
+        ([0] * 6, [1] * 6, "is better"),
+        ([0, 0, 0, 0, 1, 1], [1] * 6, "not shown to be better"),  # four heads in four tosses is 1 in 16
+        ([1] * 6, [1] * 6, "no fewer errors"),
+        ([2, 1, 1, 1, 1, 1], [0] * 6, "misses more defects"),
+    ],
+)
+def test_the_verdict_on_a_new_model(missed, false, words):
+    is_better, text = judge(Errors(np.ones(6), np.ones(6)), Errors(np.array(missed), np.array(false)))
+    assert (is_better, words in text) == (words == "is better", True)
+
+
+def test_learning_keeps_the_classes_thresholds_and_first_stages_of_the_shipped_model(flight, tmp_path):
+    lines = []
+    learned = learn([confirm(flight).folder], tmp_path / "learned", steps=1, log=lines.append)
+    old, new = read_checkpoint(find_checkpoint("insulator_rt")), read_checkpoint(learned.checkpoint)
+    assert thresholds_in(new["meta"]) == thresholds_in(old["meta"])
+    same = {
+        name: torch.equal(weight.to(new["state_dict"][name]), new["state_dict"][name])
+        for name, weight in old["state_dict"].items()
+    }
+    assert same["backbone.features.conv_stem.weight"] and not same["neck.fold.conv.weight"]
+    assert (learned.is_better, learned.model.is_file()) == (False, True)
+    assert "Keep the old one" in lines[-1]
