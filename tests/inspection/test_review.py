@@ -169,6 +169,15 @@ def test_drawn_boxes(flight):
     }.items()
 
 
+def test_a_box_drawn_over_a_finding_keeps_its_shape_and_deleting_it_rejects_nothing(flight):
+    drawn = edit(flight, A, drawn=(60, 90, 100, 130), verdict="confirmed")
+    finding = find(review(flight.folder, save(flight, drawn)), A)
+    assert (finding.verdict, finding.box.corners) == ("confirmed", (60, 90, 100, 130))
+    deleted = edit(flight, A, replaces=[drawn], drawn=(60, 90, 100, 130), verdict="rejected")
+    finding = find(review(flight.folder, save(flight, deleted)), A)
+    assert (finding.verdict, finding.box.corners) == (None, (64, 96, 96, 128))
+
+
 def test_files_of_the_first_format_never_overrule_each_other(flight, model, card):
     def first_format(verdicts):
         return save(

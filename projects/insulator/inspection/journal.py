@@ -88,7 +88,8 @@ class Journal:
     def add(self, shot: Shot) -> None:
         """A file that was skipped does not count as done, so the next run tries it again."""
         boxes = [box[:5] for box in shot.boxes]
-        body = [shot.seconds, shot.width, shot.height, shot.capture, boxes, shot.problem, shot.aside, shot.digest]
+        problem = shot.problem and shot.problem.encode(errors="replace").decode()  # it may quote any file name
+        body = [shot.seconds, shot.width, shot.height, shot.capture, boxes, problem, shot.aside, shot.digest]
         frame = _WHOLE_FILE if shot.frame is None else shot.frame
         with self._database as database:
             database.execute("REPLACE INTO shots VALUES (?, ?, ?)", (shot.file, frame, json.dumps(body)))

@@ -83,7 +83,7 @@ def _data(flight: Flight) -> dict[str, Any]:
         "version": __version__,
         "editsVersion": VERSION,
         "editNumber": flight.edit_number,
-        "folder": flight.folder.resolve().name,
+        "folder": flight.folder.resolve().name.encode(errors="replace").decode(),
         "model": f"{settings.model}, preset {settings.preset}",
         "thresholds": list(settings.thresholds.items()),
         "classes": classes_of(flight),

@@ -104,7 +104,9 @@ def _is_drawn(chain: Sequence[Edit]) -> bool:
 
 
 def _places(chain: Sequence[Edit]) -> list[Origin]:
-    """Where the box began, and where it is now."""
+    """Where the box began, and where it is now. Deleting a box that one drew says nothing about the place."""
+    if _is_drawn(chain) and (not _in_force(chain) or _value(chain, "verdict", None) == "rejected"):
+        return []
     origins = list(dict.fromkeys(edit.origin for edit in chain if edit.origin))
     now = Origin(_value(chain, "label", origins[0].label), _value(chain, "box", origins[0].box))
     return [now] if _is_drawn(chain) else [*origins, now]
@@ -127,9 +129,11 @@ def _fold(box: Box, origin: Origin, edits: Sequence[Edit], here: Sequence[Edit],
     notes = dict.fromkeys(str(edit.set.note) for edit in _latest(edits, "note") if edit.set.note)
     priorities = [edit.set.priority for edit in _latest(edits, "priority")]
     priority: Any = next((each for each in PRIORITIES if each in priorities), None)
+    own = [edit for edit in edits if edit in here]
+    drawn = (edit.origin.box for edit in _in_force(own) if edit.origin and edit.origin.score is None)
     return box._replace(
         label=_value(edits, "label", origin.label),
-        corners=_value([edit for edit in edits if edit in here], "box", origin.box),
+        corners=_value(own, "box", next(drawn, origin.box)),
         review=Review(origin, found, verdict, _authors(judging), "\n".join(notes), priority, tuple(edits)),
     )
 

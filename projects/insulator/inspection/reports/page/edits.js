@@ -46,9 +46,10 @@ function fold(mark) {
   const disputed = verdicts.size > 1 || (new Set(labels).size > 1 && verdict !== "rejected");
   const priorities = latest(edits, "priority").map((edit) => edit.set?.priority);
   const here = edits.filter((edit) => !mark.group || edit.photo === mark.shot.key);
+  const drawn = inForce(here).find((edit) => edit.origin && (edit.origin.score ?? null) === null)?.origin;
   mark.verdict = disputed ? "disputed" : verdict === "cleared" ? null : verdict;
   mark.label = labels.at(-1) ?? mark.origin.label;
-  mark.box = latest(here, "box").at(-1)?.set?.box ?? mark.origin.box;
+  mark.box = latest(here, "box").at(-1)?.set?.box ?? drawn?.box ?? mark.origin.box;
   mark.note = [...new Set(latest(edits, "note").flatMap((edit) => edit.set?.note || []))].join("\n");
   mark.priority = PRIORITIES.find((priority) => priorities.includes(priority));
   mark.gone = mark.missed && (mark.verdict === "rejected" || !inForce(edits).length);
@@ -70,7 +71,7 @@ function absorb(edit) {
   const shot = shotByKey.get(edit.photo);
   if (!shot || log.has(edit.id)) return false;
   log.set(edit.id, edit);
-  const { origin } = edit;
+  const origin = edit.origin && { ...edit.origin, score: edit.origin.score ?? null };
   if (!origin) {
     (shot.checks ??= []).push(edit);
     foldChecks(shot);

@@ -66,7 +66,10 @@ function recall(opening) {
 }
 
 /** @param {Edit[]} edits */
-const asFile = (edits) => JSON.stringify({ version: report.editsVersion, edits });
+function asFile(edits) {
+  const halfCharacters = /\p{Surrogate}/gu; // of an emoji that a length limit has cut
+  return JSON.stringify({ version: report.editsVersion, edits }, (_, value) => value?.replace?.(halfCharacters, "") ?? value);
+}
 
 /** Hand the server what it lacks, and take in what others have added. */
 async function exchange() {
