@@ -34,6 +34,15 @@ def test_defect_figures_by_hand(flight):
     assert defect_figures(*flight, CLASSES, THRESHOLDS) == ((1, 2), (1, 4), (1, 3))
 
 
+def test_a_damper_is_no_defect_unless_the_model_says_so(flight):
+    classes, thresholds = ("insulator", "broken", "damper"), THRESHOLDS | {"damper": 0.5}
+    assert defect_figures(*flight, classes, thresholds) == ((1, 2), (1, 2), (0, 3))
+    assert Scored(*flight, classes, thresholds).summary()["defect_classes"] == ["broken"]
+    summary = Scored(*flight, classes, thresholds, defects={"damper": 1}).summary()
+    assert summary["defect_classes"] == ["damper"]
+    assert summary["defects"]["flagged"] == {"part": 2, "whole": 5, "percent": 40}
+
+
 def test_findings_of_an_unlabelled_class_flag_photos_but_are_not_judged(flight):
     assert defect_figures(*flight, CLASSES, THRESHOLDS, unlabelled=["flashover"]) == ((1, 2), (1, 2), (1, 3))
 

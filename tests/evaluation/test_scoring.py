@@ -87,6 +87,14 @@ def test_without_a_test_split_val_is_scored_and_said_to_be(dataset):
         split_to_score(partial, "test")
 
 
+def test_the_models_roles_say_what_counts_as_a_defect(dataset):
+    def defects(classes, **spec):
+        return score_split(Oracle(dataset, classes, SCORES, **spec), dataset, "test").scored.summary()["defect_classes"]
+
+    assert defects(("insulator", "broken", "damper"), defects={"damper": 1}) == ["damper"]
+    assert defects(("insulator", "damper")) == ["broken"]  # which the model misses
+
+
 def test_batches_of_large_photos_are_short(dataset):
     small = dataset.splits["test"]
     assert [len(batch) for batch in _batches(small)] == [8, 3]

@@ -34,6 +34,7 @@ def save_result(result: Result, path: Path) -> None:
         "unlabelled": scored.unlabelled,
         "thresholds": dict(scored.thresholds),
         "string_class": scored.string_class,
+        "defects": scored.defects,
     }
     joined = Detections.join(scored.found)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,7 +56,8 @@ def load_result(path: Path, dataset: Dataset) -> Result:
     found = [joined[end - count : end] for count, end in zip(counts, counts.cumsum(), strict=True)]
     classes, unlabelled = tuple(facts["classes"]), tuple(facts["unlabelled"])
     records = dataset.splits[facts["split"]]
-    return Result(Scored(records, found, classes, facts["thresholds"], unlabelled, facts["string_class"]), facts)
+    roles = facts["string_class"], facts.get("defects")  # without those of the model, the classes' names decide
+    return Result(Scored(records, found, classes, facts["thresholds"], unlabelled, *roles), facts)
 
 
 def read_facts(path: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from insulator.datasets.record import Record
 from insulator.evaluation.matching import OVERLAPS, Matches, match
 from insulator.inference.boxes import Detections, iou
+from insulator.inference.roles import Roles
 
 
 class Share(NamedTuple):
@@ -43,17 +44,19 @@ def defect_figures(
     thresholds: Mapping[str, float],
     *,
     string_class: str = "insulator",
+    defects: Mapping[str, int] | None = None,
     unlabelled: Collection[str] = (),
 ) -> DefectFigures:
-    """Every class but `string_class` is a defect.
+    """`defects` holds the defect classes, as in `ModelSpec`. Without it their names decide, so a damper is none.
 
     `unlabelled` are those of `classes` that the dataset does not label. Their findings cannot be judged one by one,
     but they do send an engineer to a healthy tower, so they count as flags.
     """
     damaged, caught, flagged = np.zeros((3, len(records)), bool)
     judged: list[bool] = []
+    roles = Roles.of(classes, string_class, defects)
     for name, matches in match(records, [findings(each, classes, thresholds) for each in found], classes).items():
-        if name != string_class:
+        if name in roles.defects:
             damaged |= matches.truths > 0
             caught[matches.photos[matches.correct[:, 0]]] = True
             flagged[matches.photos] = True

@@ -16,6 +16,7 @@ from insulator.evaluation.scored import Scored
 from insulator.evaluation.thresholds import choose_thresholds
 from insulator.inference.boxes import Detections
 from insulator.inference.detector import Detector
+from insulator.inference.roles import Roles
 
 # A batch ends at either limit. A second pass may decode its photos whole, so their pixels are what bounds memory.
 _BATCH_PHOTOS = 8
@@ -105,5 +106,7 @@ def score_split(detector: Detector, dataset: Dataset, split: str) -> Scoring:
     if unknown := [name for name in dataset.classes if name not in spec.classes]:
         notes.append(f"the model does not know {', '.join(unknown)}: scored as 0, which lowers the means")
     if spec.string_class not in classes:
-        notes.append(f"no class is named {spec.string_class!r} (inference.string_class), so each counts as a defect")
-    return Scoring(Scored(records, found, classes, thresholds, unlabelled, spec.string_class), source, notes)
+        notes.append(f"no class is named {spec.string_class!r} (inference.string_class), so none counts as the string")
+    # A defect that the model does not know is one that it misses, so there the name decides.
+    defects = Roles.of(unknown, spec.string_class).defects | spec.roles.defects
+    return Scoring(Scored(records, found, classes, thresholds, unlabelled, spec.string_class, defects), source, notes)

@@ -13,6 +13,7 @@ from insulator.evaluation.counts import confusion_matrix, defect_figures, precis
 from insulator.evaluation.matching import Matches, match
 from insulator.evaluation.metrics import interval, resample_ap, weighted_ap
 from insulator.inference.boxes import Detections
+from insulator.inference.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Scored:
     thresholds: Mapping[str, float]
     unlabelled: tuple[str, ...] = ()  # the model's classes that the dataset lacks
     string_class: str = "insulator"
+    defects: Mapping[str, int] | None = None  # as in `ModelSpec`
 
     @property
     def labelled(self) -> tuple[str, ...]:
@@ -61,15 +63,17 @@ class Scored:
             self.classes,
             self.thresholds,
             string_class=self.string_class,
+            defects=self.defects,
             unlabelled=self.unlabelled,
         )
+        roles = Roles.of(self.classes, self.string_class, self.defects)
         return {
             "photos": len(self.records),
             "boxes": {name: int(self.matches[name].truths.sum()) for name in self.labelled},
             "thresholds": dict(self.thresholds),
             "metrics": self.metrics,
             "intervals": {name: interval(values) for name, values in self.resampled.items()},
-            "defect_classes": [name for name in self.classes if name != self.string_class],
+            "defect_classes": [name for name in self.classes if name in roles.defects],
             "defects": {name: {**each._asdict(), "percent": each.percent} for name, each in defects._asdict().items()},
             "confusion": self.confusion.tolist(),
         }
