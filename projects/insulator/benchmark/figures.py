@@ -15,6 +15,7 @@ def draw_figures(outcomes: Sequence[Outcome], figures: Sequence[Figures], folder
     tradeoffs, convergence, curves, confusion, detections = paths = [folder / name for name in _FILES]
     for path in paths:
         path.unlink(missing_ok=True)
+        path.with_suffix(".pdf").unlink(missing_ok=True)
     results = {outcome.label: outcome.first for outcome in outcomes if outcome.results}
     if not results:
         return []

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from insulator.core.drawing import class_colour, draw_text, legible, text_width
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo, is_photo
 from insulator.datasets.parallel import for_each_photo
@@ -32,12 +33,11 @@ def write_sheet(splits: Splits, classes: Sequence[str], path: Path) -> None:
     sheet = Image.new("RGB", (_COLUMNS * across + _GAP, top + -(-len(tiles) // _COLUMNS) * down), _PAPER)
     for index, tile in enumerate(tiles):
         sheet.paste(tile, (_GAP + index % _COLUMNS * across, top + index // _COLUMNS * down))
-    pen, font, left = ImageDraw.Draw(sheet), ImageFont.load_default(18), float(_GAP)
-    for label, name in enumerate(classes):
-        text = " ".join(name.split())
-        pen.rectangle((left, 12, left + 16, 28), outline=_colour(label), width=3)
-        pen.text((left + 24, 20), text, "white", font, "lm")
-        left += 48 + font.getlength(text)
+    left = float(_GAP)
+    for label, name in enumerate(legible(classes)):
+        ImageDraw.Draw(sheet).rectangle((left, 12, left + 16, 28), outline=class_colour(label), width=3)
+        draw_text(sheet, left + 24, 8, name, "white", 18)
+        left += 48 + text_width(name, 18)
     path.parent.mkdir(parents=True, exist_ok=True)
     sheet.save(path, quality=90)
 
@@ -53,12 +53,8 @@ def _tile(split: str, record: Record) -> Image.Image:
     scale = min(_WIDTH / record.width, _HEIGHT / record.height)
     photo = Image.fromarray(Photo(record.path).pixels(scale))
     for box, label in zip(record.boxes * scale, record.labels, strict=True):
-        ImageDraw.Draw(photo).rectangle(box.tolist(), outline=_colour(label), width=2)
+        ImageDraw.Draw(photo).rectangle(box.tolist(), outline=class_colour(label), width=2)
     tile = Image.new("RGB", (_WIDTH, _HEIGHT + _CAPTION), _PAPER)
     tile.paste(photo, (0, _CAPTION))
-    ImageDraw.Draw(tile).text((0, 3), f"{split}: {record.path.name}", "white", ImageFont.load_default(14))
+    draw_text(tile, 0, 2, f"{split}: {record.path.name}", "white", 14)
     return tile
-
-
-def _colour(label: int) -> tuple[int, ...]:
-    return ImageColor.getrgb(f"hsl({(185 + 137 * int(label)) % 360}, 100%, 55%)")

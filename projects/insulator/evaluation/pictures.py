@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib import get_data_path
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from insulator.core.drawing import draw_boxes, legible, sheet_of
 from insulator.core.photo import Photo
 from insulator.evaluation.counts import findings
 from insulator.evaluation.scored import Scored
-
-_COLOURS = ("#00b7ff", "#ff4136", "#ffdc00", "#2ecc40", "#f76bff", "#ff851b", "#7fffd4", "#b59cff")
-_CAPTION = 26  # pixels high
 
 
 def annotate(scored: Scored, index: int, side: int = 1280) -> Image.Image:
@@ -21,17 +18,11 @@ def annotate(scored: Scored, index: int, side: int = 1280) -> Image.Image:
     longer = max(record.width, record.height)
     scale = min(side, max(longer, 640)) / longer
     picture = Image.fromarray(Photo(record.path).pixels(scale))
-    draw, font = ImageDraw.Draw(picture), _font(max(11, max(picture.size) // 70))
     for box in (record.boxes * scale).tolist():
-        draw.rectangle(box, outline="white")
-    kept = findings(scored.found[index], scored.classes, scored.thresholds)[::-1]  # the best ends up on top
-    for box, score, label in zip((kept.boxes * scale).tolist(), kept.scores, kept.labels, strict=True):
-        colour, text = _COLOURS[label % len(_COLOURS)], f"{scored.classes[label]} {score:.2f}"
-        draw.rectangle(box, outline=colour, width=2)
-        _, _, width, height = draw.textbbox((0, 0), text, font)
-        left, top = max(0, min(box[0], picture.width - width - 4)), max(0, box[1] - height - 2)
-        draw.rectangle((left, top, left + width + 4, top + height + 2), fill=colour)
-        draw.text((left + 2, top), text, "black", font)
+        ImageDraw.Draw(picture).rectangle(box, outline="white")
+    kept, names = findings(scored.found[index], scored.classes, scored.thresholds), legible(scored.classes)
+    captions = [f"{names[label]} {score:.2f}" for label, score in zip(kept.labels, kept.scores, strict=True)]
+    draw_boxes(picture, kept.boxes * scale, kept.labels.tolist(), captions)
     return picture
 
 
@@ -42,15 +33,8 @@ def spread(count: int, most: int) -> list[int]:
 
 def side_by_side(models: Mapping[str, Scored], indices: Sequence[int], path: Path, side: int = 480) -> None:
     """A row for each model and a column for each photo."""
-    rows = {name: [annotate(scored, index, side) for index in indices] for name, scored in models.items()}
-    height = _CAPTION + max(picture.height for row in rows.values() for picture in row)
-    sheet = Image.new("RGB", ((side + 4) * len(indices) - 4, height * len(rows)), "white")
-    for row, (name, pictures) in enumerate(rows.items()):
-        ImageDraw.Draw(sheet).text((4, row * height + 5), name, "black", _font(16))
-        for column, picture in enumerate(pictures):
-            sheet.paste(picture, (column * (side + 4) + (side - picture.width) // 2, row * height + _CAPTION))
-    sheet.save(path, quality=88)
-
-
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
+    rows = [
+        [("" if column else name, annotate(scored, index, side)) for column, index in enumerate(indices)]
+        for name, scored in models.items()
+    ]
+    sheet_of(rows).save(path, quality=88)

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps, rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
+from insulator.core.drawing import fonts_and_gaps, legible, printable
 from insulator.evaluation.metrics import RECALLS, precision_curve
 from insulator.evaluation.scored import Scored
 
@@ -19,6 +22,7 @@ def plot_precision_recall(models: Mapping[str, Scored], path: Path) -> None:
     """A panel for each class and a line for each model, with a dot at its threshold."""
     boxes = {name: each.truths.sum() for scored in models.values() for name, each in scored.matches.items()}
     classes = [name for name, count in boxes.items() if count] or list(boxes)
+    shown = dict(zip(boxes, legible(list(boxes)), strict=True))
     with panels(path, len(classes), size=(4.6, 3.8 + 0.2 * len(models))) as all_axes:
         for axes, name in zip(all_axes, classes, strict=True):
             lines = {}
@@ -28,7 +32,7 @@ def plot_precision_recall(models: Mapping[str, Scored], path: Path) -> None:
                     curve = precision_curve(scored.matches[name])
                     lines[f"{model}: AP50 {ap:.1f}"] = axes.plot(100 * RECALLS, curve, **style)[0]
                     axes.scatter(scored.metrics[f"R {name}"], scored.metrics[f"P {name}"], color=style["color"])
-            axes.set(title=f"{name} ({boxes[name]} boxes)", xlabel="Recall (%)", ylabel="Precision (%)")
+            axes.set(title=f"{shown[name]} ({boxes[name]} boxes)", xlabel="Recall (%)", ylabel="Precision (%)")
             axes.set(xlim=(-1, 102), ylim=(-1, 102))
             axes.legend(lines.values(), lines, loc="upper left", bbox_to_anchor=(0, -0.17))
 
@@ -38,7 +42,7 @@ def plot_confusion(models: Mapping[str, Scored], path: Path) -> None:
     side = 2.6 + 0.45 * max(len(scored.labelled) for scored in models.values())
     with panels(path, len(models), columns=4, size=(side + 0.3, side)) as all_axes:
         for axes, (model, scored) in zip(all_axes, models.items(), strict=True):
-            names, counts = [*scored.labelled, "nothing"], scored.confusion
+            names, counts = [*legible(scored.labelled), "nothing"], scored.confusion
             shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
             shares[-1] = np.nan  # findings where nothing is labelled are a share of nothing
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -55,13 +59,16 @@ def plot_confusion(models: Mapping[str, Scored], path: Path) -> None:
 History = Sequence[Mapping[str, float]]  # one row for each epoch
 
 
-def plot_history(history: History, path: Path) -> None:
+def plot_history(history: History, path: Path, classes: Sequence[str] = ()) -> None:
     """One run: its losses, its mAP and each class's AP."""
     keys = list(dict.fromkeys(key for row in history for key in row))
+    shown = {f"AP50 {name}": text for name, text in zip(classes, legible(classes), strict=True)}
     groups = {"Training loss": "loss", "Validation mAP (%)": "mAP", "Validation AP50 (%)": "AP50 "}
     with panels(path, len(groups)) as all_axes:
         for axes, (title, prefix) in zip(all_axes, groups.items(), strict=True):
-            lines = {key.removeprefix("AP50 "): (history, key) for key in keys if key.startswith(prefix)}
+            lines = {
+                shown.get(key, key.removeprefix("AP50 ")): (history, key) for key in keys if key.startswith(prefix)
+            }
             _plot(axes, title, lines)
             if lines:
                 axes.legend(axes.lines, lines)
@@ -105,13 +112,28 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def panels(path: Path, count: int, columns: int = 3, size: tuple[float, float] = (4.6, 3.6)) -> Iterator[list[Axes]]:
-    """Yield `count` axes of `size` inches each, and then save their figure."""
+    """Yield `count` axes of `size` inches each, and then save their figure, with a vector copy as PDF."""
     columns = min(columns, count)
     rows = -(-count // columns)
     with rc_context(_STYLE):
         figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=110, layout="constrained")
         yield [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+        _choose_fonts(figure)
         figure.savefig(path)
+        figure.set_layout_engine("none")  # it is laid out already
+        figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
+
+
+def _choose_fonts(figure: Figure) -> None:
+    texts = figure.findobj(Text)
+    fonts = fonts_and_gaps("".join(sorted({character for text in texts for character in text.get_text()})))[0]
+    for font in fonts:
+        fontManager.addfont(font)
+    families = ["DejaVu Sans", *(FontProperties(fname=font).get_name() for font in fonts)]
+    for text in texts:
+        text.set(text=printable(text.get_text()), fontfamily=families)
+    # Journals ask for TrueType rather than Type 3, but matplotlib can embed no other outlines that way.
+    rcParams["pdf.fonttype"] = 42 if all(font.suffix.lower() == ".ttf" for font in fonts) else 3
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -97,7 +97,7 @@ class RunCheckpointHook(Hook):
     def after_train(self, runner: Runner) -> None:
         self._save(runner, last=True)
         if is_main_process():
-            plot_history(self._history, self._folder / "curves.png")
+            plot_history(self._history, self._folder / "curves.png", self._spec["classes"])
 
     @master_only
     def _save(self, runner: Runner, *, last: bool) -> None:
