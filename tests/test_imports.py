@@ -19,7 +19,7 @@ LAYERS = [
     {"config"},
     {"engine", "deploy", "inspection"},
     {"register", "apis"},
-    {"benchmark"},
+    {"benchmark", "viewers"},
     {"demo", "learn"},
     {"cli"},
     {"__main__"},

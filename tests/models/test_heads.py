@@ -127,6 +127,12 @@ def test_mmdets_overlap_losses_ignore_padding(kind, loss):
     assert losses_of(kind, torch.zeros(0, 6), **settings)["loss_bbox"] == 0 < losses_of(kind, **settings)["loss_bbox"]
 
 
+def test_varifocal_loss_with_no_focus_is_cross_entropy_where_there_is_no_object():
+    settings = dict(loss_cls=dict(type="mmdet.VarifocalLoss", alpha=1.0, gamma=0.0))
+    plain = losses_of("AnchorFreeHead", torch.zeros(0, 6))
+    assert losses_of("AnchorFreeHead", torch.zeros(0, 6), **settings) == pytest.approx(plain)
+
+
 def test_a_loss_that_compares_pairs_never_sees_padding():
     class Relative(MODELS.get("IoULoss")):
         def forward(self, predicted, target):

@@ -64,9 +64,14 @@ def blank_sample(height: int, width: int) -> DetDataSample:
     return DetDataSample(metainfo=dict(shapes, scale_factor=(1.0, 1.0), border=(0, height, 0, width)))
 
 
+def as_module(model: nn.Module) -> nn.Module:
+    """From (B, H, W, 3) pixels to boxes and scores, as tensors."""
+    return DenseNetwork(model) if is_dense(model) else _PredictingNetwork(model)
+
+
 def as_network(model: nn.Module) -> Network:
     """`model` must be in eval mode when the result is called."""
-    module = DenseNetwork(model) if is_dense(model) else _PredictingNetwork(model)
+    module = as_module(model)
     device = next(model.parameters()).device
 
     @torch.no_grad()

@@ -1,12 +1,13 @@
 """JSON files, for scripts."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
 from insulator.inspection.flight import Flight
 from insulator.inspection.outputs import text_file
+from insulator.inspection.records import Shot
 from insulator.inspection.reports import rows
 
 VERSION = 1
@@ -34,19 +35,20 @@ def write_json(value: Any, path: Path) -> None:
         dump(value, stream)
 
 
-def write_detections(flight: Flight, path: Path) -> None:
+def detection_rows(shots: Iterable[Shot]) -> Iterator[dict[str, Any]]:
     """Every box, strings included, but for the rejected."""
-    write_json(
-        (
-            {"image": shot.name, "label": box.label, "box": box.corners, "score": box.score}
-            | ({} if shot.frame is None else {"video": shot.file, "seconds": shot.seconds, "track": box.track})
-            | ({"not_examined": box.unexamined} if box.unexamined else {})
-            | ({"verdict": box.verdict} if box.verdict else {})
-            for shot in flight.shots
-            for box in shot.standing
-        ),
-        path,
+    return (
+        {"image": shot.name, "label": box.label, "box": box.corners, "score": box.score}
+        | ({} if shot.frame is None else {"video": shot.file, "seconds": shot.seconds, "track": box.track})
+        | ({"not_examined": box.unexamined} if box.unexamined else {})
+        | ({"verdict": box.verdict} if box.verdict else {})
+        for shot in shots
+        for box in shot.standing
     )
+
+
+def write_detections(flight: Flight, path: Path) -> None:
+    write_json(detection_rows(flight.shots), path)
 
 
 def write_findings(flight: Flight, path: Path) -> None:
