@@ -105,7 +105,7 @@ def score_split(detector: Detector, dataset: Dataset, split: str) -> Scoring:
         notes.append(f"the dataset does not label {', '.join(unlabelled)}: left out of the score, but counted as flags")
     if unknown := [name for name in dataset.classes if name not in spec.classes]:
         notes.append(f"the model does not know {', '.join(unknown)}: scored as 0, which lowers the means")
-    if spec.string_class not in classes:
+    if spec.string_class and spec.string_class not in classes:
         notes.append(f"no class is named {spec.string_class!r} (inference.string_class), so none counts as the string")
     # A defect that the model does not know is one that it misses, so there the name decides.
     defects = Roles.of(unknown, spec.string_class).defects | spec.roles.defects

@@ -118,7 +118,7 @@ class HeatViewer:
 
         with ExitStack() as hooks:
             for name, layer in self._layers.items():
-                hooks.enter_context(layer.register_forward_hook(lambda _, __, output, name=name: keep(name, output)))  # type: ignore[misc]
+                hooks.enter_context(layer.register_forward_hook(lambda _, __, output, name=name: keep(name, output)))
             yield maps
         if silent := [name for name in self._layers if name not in dict(maps)]:
             raise InsulatorError(f"the layer {silent[0]} gives no feature map: name one that is called, as neck is")

@@ -128,7 +128,8 @@ class PaddedYOLOv5Head(PaddedHead):
         balanced = [weight * term for weight, term in zip(self.obj_level_weights, objectness, strict=True)]
         parts = {"loss_cls": classes, "loss_obj": balanced, "loss_bbox": box}
         return {
-            name: torch.stack(part).sum() * (weights[name] * batch * get_world_size()) for name, part in parts.items()
+            name: torch.stack([*part]).sum() * (weights[name] * batch * get_world_size())
+            for name, part in parts.items()
         }
 
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
