@@ -91,6 +91,8 @@ class HeatViewer:
         heat, maps = torch.zeros(pixels.shape[:2]), [x for _, x in watched]
         if not best:
             return heat, best
+        if not found.requires_grad:
+            raise InsulatorError("MMDetection's one-stage heads cut the gradient of their scores: use `view features`")
         gradients = torch.autograd.grad(found, maps, allow_unused=True)
         if all(gradient is None for gradient in gradients):
             raise InsulatorError(f"the class scores do not depend on {', '.join(self._layers)}: give another --layer")
