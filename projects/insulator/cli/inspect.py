@@ -14,7 +14,7 @@ from insulator.inspection.reports import DEFAULT_FORMATS, FORMATS
 
 SOME_SKIPPED = 3  # the exit status when the reports are complete but some files could not be read
 
-_M_MMAP_THRESHOLD = -3
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,9 +56,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _return_freed_photos() -> None:
-    """Left to itself, glibc keeps freed blocks of up to 32 MB in each thread's heap. This holds for the process."""
+    """Left to itself, glibc keeps freed blocks of up to 32 MB in each thread's heap, and reserves 64 MB for
+    each of the runtime's many threads. This holds for the process.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2_000_000)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 4)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,6 +1,7 @@
 """Running an exported network on OpenVINO or ONNX Runtime, for any input size and from several threads."""
 
 import os
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -29,6 +30,15 @@ _Infer = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 def cores() -> int:
     """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _is_cramped() -> bool:
+    """Whether `ulimit -v` leaves too little room for a compiled model of each shape. OpenVINO would hang, not fail."""
+    if sys.platform == "win32":
+        return False
+    import resource
+
+    return 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < 4_000_000_000
 
 
 class Runtime(ABC):
@@ -103,7 +113,7 @@ class OpenVino(Runtime):
         return self._own.get(shape, self._any_shape)(pixels)
 
     def _compile_for(self, pixels: np.ndarray) -> _Infer:
-        if self._model.is_dynamic():
+        if self._model.is_dynamic() and not _is_cramped():
             with suppress(RuntimeError):  # OpenVINO cannot fix the shapes of every graph that it can run
                 model = self._model.clone()
                 model.reshape(list(pixels.shape))

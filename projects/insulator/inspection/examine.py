@@ -1,6 +1,7 @@
 """All that is done to one photo or frame, on a worker thread: decoding, detection and the report's pictures."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -47,8 +48,8 @@ class Examiner:
                 return self._look(replace(shot, digest=digest_of(source.path, is_video=False)), photo)
         except UnreadablePhotoError as error:
             return replace(shot, problem=error.cause)
-        except (MemoryError, cv2.error) as error:
-            if getattr(error, "code", cv2.Error.StsNoMem) != cv2.Error.StsNoMem:
+        except (MemoryError, RuntimeError, cv2.error) as error:  # OpenVINO and OpenCV tell only by their text
+            if not (isinstance(error, MemoryError) or re.search("alloc|Insufficient memory", str(error))):
                 raise
             return replace(shot, problem="too large for the memory that is free")
 
