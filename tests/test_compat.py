@@ -6,7 +6,8 @@ import pytest
 import torch
 from mmengine import Config
 
-from insulator.compat import ops, packages
+from insulator.compat import ops
+from insulator.config import files
 
 # isort: split
 import mmcv.ops
@@ -45,4 +46,4 @@ def test_a_config_inherits_from_mmyolo_without_pkg_resources(tmp_path, monkeypat
 
 def test_a_package_that_is_not_installed_is_named():
     with pytest.raises(ModuleNotFoundError, match="no_such_package, which is not installed"):
-        packages._installed_path("no_such_package")
+        files._installed_path("no_such_package")

@@ -9,6 +9,8 @@ import pytest
 
 from insulator.cli.main import main
 from insulator.config.load import load_config
+from insulator.datasets.leaks.fingerprints import among
+from insulator.datasets.load import load_dataset
 from insulator.datasets.synthetic import write_scenes
 from insulator.engine.checkpoint import read_checkpoint
 from insulator.engine.loading import load_trained
@@ -16,7 +18,10 @@ from insulator.inference.exported import SHIPPED, load_exported
 
 
 def test_the_export_and_the_checkpoint_are_run_alike():
-    for preset, spec in load_trained(load_config("insulator_rt"), "insulator_rt").presets.items():
+    alone, configured = (load_trained(config, "insulator_rt") for config in (None, load_config("insulator_rt")))
+    assert (alone.presets, configured.notes) == (configured.presets, ())
+    assert load_exported(SHIPPED).description["fingerprints"] == alone.provenance["fingerprints"]
+    for preset, spec in alone.presets.items():
         exported = load_exported(SHIPPED, preset).spec
         assert json.dumps(exported.to_dict(), sort_keys=True) == json.dumps(spec.to_dict(), sort_keys=True)
         assert set(spec.thresholds) == {"insulator", "broken", "flashover"}
@@ -31,6 +36,13 @@ def test_inspect_finds_real_defects_with_no_options(preset, shared, tmp_path):
     assert main(["inspect", str(tmp_path / "card"), "--out", str(tmp_path / "out"), "--preset", preset]) == 0
     score = [sys.executable, shared / "bench/score.py", data, "val", tmp_path / "out/detections.json"]
     assert json.loads(subprocess.check_output(score))["mAP50"] > 58
+
+
+@pytest.mark.parametrize("name", ["idid", "cplid"])
+def test_the_model_knows_its_training_photos_and_no_test_photo(name, shared):
+    splits, stored = load_dataset(shared / "data" / name).splits, load_exported(SHIPPED).description["fingerprints"]
+    assert all(among(splits["train"][:20] + splits["val"][:20], stored))
+    assert not any(among(splits["test"], stored))
 
 
 def test_fine_tuning_starts_from_the_shipped_weights(tmp_path):

@@ -6,7 +6,8 @@ In any mmyolo config: `custom_imports = dict(imports=["insulator.register"])`.
 import pkgutil
 from importlib import import_module
 
-import insulator.compat  # noqa: F401
+import insulator.compat
+import insulator.config.files  # noqa: F401  # for "mmyolo::" and "insulator::" in `_base_`
 
 for _name in ("insulator.models", "insulator.datasets.batches", "insulator.engine.hooks"):
     for _module in pkgutil.walk_packages(import_module(_name).__path__, f"{_name}."):

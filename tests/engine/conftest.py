@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+import insulator.register  # noqa: F401  # before any test imports mmdet
 from insulator.cli.main import main
 from insulator.datasets.synthetic import write_scenes
 from insulator.engine.checkpoint import read_checkpoint

@@ -4,6 +4,8 @@ import codecs
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +28,16 @@ def elsewhere(tmp_path, monkeypatch):
     ("option", "message"),
     [
         ("max_epochs=2", "max_epochs is not a setting, so it would do nothing; did you mean epochs?"),
-        ("train_cfg.max_epochs=2", "train_cfg is not a setting"),
+        (
+            "train_cfg.max_epoch=2",
+            "train_cfg.max_epoch is not a setting, so it would do nothing; did you mean max_epochs?",
+        ),
+        ("train_dataloader.batchsize=2", "did you mean batch_size?"),
+        ("train_dataloader.batch_size=0", "batch_size must be a positive whole number"),
+        ("optim_wrapper.optimiser.lr=1", "did you mean optimizer?"),
+        ("default_hooks.checkpoint.save_best=coco/bbox_mAP", "validation gives no coco/bbox_mAP"),
+        ("launcher=pytorch", "needs torchrun"),
+        ("inference.defects.insulator=1", "which is the string class"),
         ("_size=2", "_size is not a setting"),
         ("augment.mosiac=0", "did you mean mosaic?"),
         ("inference.enhancement.strenght=1", "did you mean strength?"),
@@ -35,7 +46,7 @@ def elsewhere(tmp_path, monkeypatch):
         ("model.bbox_head.num_classes=5", "num_classes is 5, but the data has 2"),
         ("schedule.steps=9", "schedule.steps would do nothing while epochs is set"),
         ("data.shares=[1]", "would do nothing with one dataset"),
-        ("default_hooks.checkpoint.interval=5", "takes only `seconds`"),
+        ("default_hooks.checkpoint.intervall=5", "did you mean interval?"),
         ("distillation.weight=2", "distillation has no teacher"),
         ("distillation.checkpoint=none.pth", "none.pth: no such checkpoint"),
         ("distillation.teacher.backbone.widht=1", "model.backbone.widht"),
@@ -83,6 +94,8 @@ def test_a_mistake_in_a_flag_gets_one_line_and_makes_no_folder(command, refusal,
         ("schedule = {'final': 0.5}\nparam_scheduler = dict(type='ConstantLR')", "schedule.final would do nothing"),
         (f"augment = dict(flip=0)\n{PIPELINE}", "augment would do nothing while train_pipeline is set"),
         ("compile = True\ncuda_graph = False", "compile would do nothing"),
+        ("epochs = 2\ntrain_cfg = dict(max_epochs=3)", "train_cfg.max_epochs and epochs are one setting, and differ"),
+        ("custom_hooks = [dict(type='EarlyStoppingHook', monitor='mAP')]", "validation gives no mAP,"),
         ("epochs = ", "SyntaxError"),
         ("epochs = many", "name 'many' is not defined"),
         ("custom_imports = dict(imports=['no_such_module'])", "no_such_module"),
@@ -95,12 +108,11 @@ def test_a_mistake_in_a_child_config_gets_one_line(command, refusal, child, text
     assert message in refusal(command(None, config=child(text)))
 
 
-def test_wrong_paths_get_one_line(command, refusal, child, tiny, scenes, unbroken, tmp_path):
+def test_wrong_paths_get_one_line(command, refusal, child, tiny, scenes):
     assert "no such config; did you mean yolov5s?" in refusal(command(None, config="yolo5s"))
     assert "no such config" in refusal(command(None, config="."))
     assert "missing.py" in refusal(command(None, config=child("", base="missing.py")))
     assert "does not set" in refusal(command(None, config=CONFIGS / "_base_" / "models" / "yolov5s.py"))
-    assert "give the config that you trained" in refusal(command(None, config=unbroken / "config.py"))
     assert "nowhere" in refusal(command(None, data="nowhere"))
     assert "insulator data get" in refusal(["train", "insulator_yolo_sfid"])
     assert "is a file" in refusal(command(child("")))
@@ -150,13 +162,40 @@ def test_a_packaged_rename_that_does_not_apply_is_silent_but_a_users_is_not(scen
     assert "'borken'" in note
 
 
+def test_inherited_shares_do_not_apply_to_datasets_that_the_user_names(child):
+    three = {"data_root": ["a", "b", "c"]}
+    assert load_config("insulator_rt").data.shares == [7, 3]
+    assert "shares" not in load_config("insulator_rt", three).data
+    assert "shares" not in load_config(child("data_root = ['a', 'b']", base="insulator::insulator_rt.py")).data
+    assert load_config("insulator_rt", three | {"data.shares": [1, 2, 3]}).data.shares == [1, 2, 3]
+
+
+def test_mistakes_in_configs_and_paths_are_reported_without_torch(tiny, scenes):
+    commands = [
+        ["train", "yolov5s", "--cfg-options", "train_cfg.max_epoch=2"],
+        ["train", "baselines/retinanet", "--data", "nowhere"],
+        ["train", str(tiny), "--data", str(scenes), "--load-from", "none.pth"],
+        ["test", "none.pth"],
+        ["export", "yolo5s", "none.pth"],
+    ]
+    script = f"""
+import sys
+from insulator.apis import load_detector
+from insulator.cli.main import main
+assert [main(command) for command in {commands}] == [1] * 5
+assert load_detector(preset="fast", runtime="onnxruntime").preset == "fast"
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_every_setting_is_documented():
     def names(section):
         for name, rule in section.items():
             yield from (name, *(names(rule) if isinstance(rule, dict) else ()))
 
     manual = (Path(__file__).parents[2] / "docs" / "configs.md").read_text("utf-8")
-    assert set(names(settings._SETTINGS)) <= set(re.findall(r"(\w+)[`.]", " ".join(re.findall(r"`[\w.]+`", manual))))
+    assert set(names(settings.SETTINGS)) <= set(re.findall(r"(\w+)[`.]", " ".join(re.findall(r"`[\w.]+`", manual))))
 
 
 def test_insulator_yolo_trains_and_tests_on_sfid_as_downloaded(command, shared):

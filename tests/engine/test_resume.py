@@ -101,6 +101,28 @@ def test_resuming_a_finished_run_changes_nothing_even_if_the_data_has_moved(trai
     assert finished.files() == before
 
 
+def test_accumulated_gradients_resume_too(kill, command, train, tmp_path):
+    options = ("optim_wrapper.accumulative_counts=3", "batch_size=2")  # four batches an epoch: steps after 3 and 4
+    kill(command(tmp_path / "killed", *options), "step", 6)
+    train(tmp_path / "killed", "--resume", *options).assert_equals(train(tmp_path / "whole", *options))
+
+
+def test_changed_labels_are_refused_unless_an_earlier_release_began_the_run(
+    command, refusal, train, finished, scenes, tmp_path
+):
+    data = shutil.copytree(scenes, tmp_path / "data")
+    labels = next(data.glob("labels/train/*.txt"))
+    labels.write_text(labels.read_text() + "\n1 0.5 0.5 0.1 0.1\n")
+    assert "another set of labels" in refusal(command(finished.folder, "--resume", data=data))
+    last = finished.checkpoint()
+    del last["training"]["recipe"]["set of labels"]
+    last["training"]["recipe"]["model"] = last["training"]["recipe"]["model"].replace('"_scope_": "mmyolo", ', "")
+    last["meta"] = {key: last["meta"][key] for key in ("classes", "epoch", "iter")}
+    last["meta"] |= dict(format_version=1, thresholds={"default": {}}, size=64, size_from_flag=False)
+    torch.save(last, finished / "last.pth")
+    train(finished.folder, "--resume", data=data)
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [

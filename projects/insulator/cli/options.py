@@ -8,7 +8,14 @@ from insulator.core.errors import InsulatorError
 if TYPE_CHECKING:
     from mmengine import Config
 
-_FLAGS = {"size": "image_size", "epochs": "epochs", "batch_size": "batch_size", "load_from": "load_from"}
+_FLAGS = {
+    "size": "image_size",
+    "epochs": "epochs",
+    "batch_size": "batch_size",
+    "load_from": "load_from",
+    "amp": "precision",
+    "launcher": "launcher",
+}
 
 
 def add_config_options(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """insulator train"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from insulator.cli.options import add_config_options, overrides_from
@@ -13,6 +13,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--load-from", metavar="CHECKPOINT", help="fine-tune from these weights")
     parser.add_argument("--work-dir", type=Path, metavar="DIR", help="default: a new folder under work_dirs/")
     parser.add_argument("--resume", action="store_true", help="go on from the run's last.pth")
+    parser.add_argument("--amp", action="store_const", const="bf16", help="compute in bf16 even where that is not fast")
+    parser.add_argument(
+        "--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="default: torchrun, if it ran this"
+    )
+    parser.add_argument("--local-rank", "--local_rank", help=SUPPRESS)  # torch.distributed.launch passes it
 
 
 def run(args: Namespace) -> None:

@@ -2,10 +2,9 @@
 
 import warnings
 
-from insulator.compat import detectors, ops, packages, platforms
+from insulator.compat import detectors, ops, platforms
 
 ops.install()
-packages.install()
 platforms.install()
 detectors.install()
 warnings.filterwarnings("ignore", "torch.meshgrid")  # mmdet's priors rely on the default indexing

@@ -17,7 +17,9 @@ def prepare_for_bf16(model: nn.Module) -> None:
         elif isinstance(module, nn.Conv2d) and module.weight.is_cpu:
             if _halves_width(module):
                 module.register_forward_pre_hook(_avoid_one_column)
-            if _is_slow_depthwise(module):
+            if _is_narrow_strided_point(module):
+                module.forward = MethodType(_forward_subsampled, module)  # type: ignore[method-assign]
+            elif _is_slow_depthwise(module):
                 module.forward = MethodType(_forward_in_fp32, module)  # type: ignore[method-assign]
 
 
@@ -34,6 +36,15 @@ def _is_slow_depthwise(conv: nn.Conv2d) -> bool:
 def _forward_in_fp32(conv: nn.Conv2d, x: Tensor) -> Tensor:
     with autocast("cpu", enabled=False):
         return type(conv).forward(conv, x.float()).to(x.dtype)
+
+
+def _is_narrow_strided_point(conv: nn.Conv2d) -> bool:
+    """With the channels last, the CPU's gradient of such a one, as in YOLOv6's stem, crashes in fp32 too."""
+    return conv.in_channels < 8 and (conv.kernel_size, conv.padding) == ((1, 1), (0, 0)) and conv.stride != (1, 1)
+
+
+def _forward_subsampled(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    return F.conv2d(x[..., :: conv.stride[0], :: conv.stride[1]], conv.weight, conv.bias, groups=conv.groups)
 
 
 def _halves_width(conv: nn.Conv2d) -> bool:

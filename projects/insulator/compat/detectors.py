@@ -1,4 +1,4 @@
-"""Repairs that let mmdet's RetinaNet, SSD and CenterNet train and predict on mmcv-lite."""
+"""Repairs that let mmdet's RetinaNet, SSD and CenterNet, and mmyolo's YOLOX, train and predict here."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ def install() -> None:
     # Imported here because mmdet needs the stand-in for `mmcv._ext` first.
     from mmdet.models.dense_heads import CenterNetHead, SSDHead
     from mmdet.models.losses import focal_loss
+    from mmyolo.models import YOLOXHead
 
     def sigmoid_focal_loss(logits: Tensor, labels: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         """On CUDA, `FocalLoss` calls this, which was a compiled operator. Label C is the background."""
@@ -22,6 +23,13 @@ def install() -> None:
         """Decoding takes a flat view of the heatmap, which a channels-last one does not allow."""
         return predict(self, heatmap.contiguous(), *args, **kwargs)
 
+    by_image = YOLOXHead.gt_instances_preprocess
+
+    def take_samples_too(instances: Any, images: int) -> Any:
+        """Unlike mmyolo's other heads, this one takes only the tensor that `yolov5_collate` makes."""
+        return instances if isinstance(instances, list) else by_image(instances, images)
+
+    YOLOXHead.gt_instances_preprocess = staticmethod(take_samples_too)
     focal_loss.sigmoid_focal_loss = sigmoid_focal_loss
     CenterNetHead._predict_by_feat_single = predict_channels_last
     SSDHead.loss_cls = None  # read when predicting, and never set

@@ -18,6 +18,7 @@ from insulator.core.errors import InsulatorError
 _LIBRARIES = {"mmcv", "mmdet", "mmengine", "mmyolo", "torch"}
 _WORDS = {bool: "True or False", int: "a whole number", float: "a number", str: "text", NoneType: "None"}
 _WORDS |= {dict: "a dict", Mapping: "a dict"}
+_READ_BY_OTHERS = ("type", "_scope_", "bg_cls_weight")  # the last, by DETR's head from its loss
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def constructor_of(part: Any, path: str) -> Constructor:
         raise InsulatorError(f"{path}.type: there is no component {name!r}{_guess(str(name), known)}")
     constructor = _inspect(cls)
     for key in part:
-        if constructor.complete and key not in {"type", "_scope_", *constructor.parameters}:
+        if constructor.complete and key not in {*_READ_BY_OTHERS, *constructor.parameters}:
             hint = _guess(key, list(constructor.parameters)) or " (_delete_=True drops the keys of a replaced module)"
             raise InsulatorError(f"{path}.{key}: {cls.__name__} has no such setting{hint}")
         if key in constructor.parameters and not _fits(part[key], kind := _kind(cls, constructor.parameters[key])):

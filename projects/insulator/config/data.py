@@ -1,21 +1,19 @@
 """What a config says about its data, and about how its model is run."""
 
-import re
+import json
 from collections.abc import Mapping
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from mmengine import Config
 
+from insulator.config.keys import value_at
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.record import Dataset
 from insulator.datasets.source import Source
 from insulator.inference.spec import ModelSpec
 
-# The packaged configs rename the public datasets' classes. That another dataset lacks those is not worth a note.
-_PUBLIC = "'(defect|pollution-flashover|intact|0|1)'"
-_IDLE_RENAME = re.compile(f"has no class {_PUBLIC}(, {_PUBLIC})* to rename")
 _USUAL = ("insulator", "broken", "flashover")  # a config may inherit settings for these, and have other classes
 
 
@@ -29,7 +27,41 @@ def augment_of(config: Config) -> Augment:
 
 def dataset_of(config: Config) -> Dataset:
     dataset = source_of(config).load()
-    return replace(dataset, notes=tuple(note for note in dataset.notes if not _IDLE_RENAME.search(note)))
+    for split in ("train", "val", "test"):
+        _check_named(config, split, dataset)
+    return dataset
+
+
+def _check_named(config: Config, split: str, dataset: Dataset) -> None:
+    """A config for MMDetection names its files and classes. We find those in `data_root`, and they must agree."""
+    key, roots = f"{split}_dataloader.dataset", source_of(config).roots
+    named = value_at(config.to_dict(), key) or {}
+    classes = value_at(named, "metainfo.classes", dataset.classes)
+    if set(classes) != set(dataset.classes):
+        raise InsulatorError(
+            f"{key}.metainfo has the classes {', '.join(classes)}, but the data has {', '.join(dataset.classes)}: "
+            "data.rename renames or drops classes"
+        )
+    if not (path := Path(named.get("data_root", roots[0]), named.get("ann_file", ""))).exists():
+        raise InsulatorError(f"{key}: there is no {path}")
+    if "ann_file" in named:
+        try:
+            text = path.read_text("utf-8-sig")
+            files = (
+                [each["file_name"] for each in json.loads(text)["images"]] if path.suffix == ".json" else text.split()
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise InsulatorError(f"{path} is neither COCO's JSON nor a list of photos") from error
+        stems = {Path(file).stem for file in files}
+        read = (dataset.splits.get(each) for each in ([split] if split != "test" else ["test", "val"]))
+        if any(records and all(record.path.stem in stems for record in records) for records in read):
+            return
+    elif path.resolve() in {Path(root).resolve() for root in roots}:
+        return
+    raise InsulatorError(
+        f"{key} names {path}, but {', '.join(roots)} has other {split} photos: splits are read from data_root, "
+        "by their files' names, and `insulator data check` shows them"
+    )
 
 
 def spec_of(config: Config, classes: tuple[str, ...], preset: str = "default") -> ModelSpec:

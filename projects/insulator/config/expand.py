@@ -12,15 +12,16 @@ from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
 from insulator.config.data import augment_of, presets_of, source_of
+from insulator.config.files import import_modules, listed
+from insulator.config.keys import value_at
 from insulator.config.load import teacher_config, without_pretraining
 from insulator.config.model import resolve_model
-from insulator.config.optimizer import build_optimizer
-from insulator.config.settings import PASSED_ON
+from insulator.config.optimizer import optim_wrapper_of, schedulers_of
 from insulator.core.errors import InsulatorError
-from insulator.datasets.batches.augment import Augment
-from insulator.datasets.batches.rendered import Synthetic
+from insulator.datasets.batches.augment import Augment, Synthetic
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
+from insulator.inference.letterbox import GREY
 from insulator.inference.spec import ModelSpec
 from insulator.models.heads.padded import PaddedHead
 from insulator.models.heads.strings import StringHead
@@ -28,19 +29,32 @@ from insulator.models.heads.yolov5 import PaddedYOLOv5Head
 
 _VALIDATIONS = 15  # in a run, unless that would leave more than _MOST_STEPS between two
 _MOST_STEPS = 1000
+# Merged as they are into what Runner gets.
+_PASSED_ON = ("auto_scale_lr", "env_cfg", "import_paths", "log_level", "log_processor", "randomness", "visualizer")
+_STOCK_PREPROCESSORS = ("DetDataPreprocessor", "YOLOv5DetDataPreprocessor", "PPYOLOEDetDataPreprocessor")
+
+Part = dict[str, Any]
 
 
-def model_of(config: Config, num_classes: int) -> dict[str, Any]:
-    side = augment_of(config).side(config.image_size)
+def model_of(config: Config, num_classes: int) -> Part:
+    import_modules(config)
+    side, model = augment_of(config).side(config.image_size), _scoped(config.to_dict()["model"], config)
+    if value_at(model, "roi_head.mask_head") or model.get("mask_head"):
+        raise InsulatorError("the model has a mask_head, and only boxes are read: inherit a detector without masks")
     # With several processes mmyolo defaults to SyncBN, which fails on the CPU and drops timm's activations.
-    plain_norms = {"use_syncbn": False} if config.model.get("type") in ("YOLODetector", "mmyolo.YOLODetector") else {}
-    model = resolve_model({**plain_norms, **config.model}, num_classes=num_classes, image_size=side)
+    plain_norms = {"use_syncbn": False} if model.get("type") in ("YOLODetector", "mmyolo.YOLODetector") else {}
+    model = resolve_model({**plain_norms, **model}, num_classes=num_classes, image_size=side)
+    own = {key: value for key, value in (model.get("data_preprocessor") or {}).items() if value is not None}
+    if own.get("type", "").endswith(_STOCK_PREPROCESSORS):  # ours does its work, and pads for itself
+        own = dict(mean=(0.0,) * 3, std=(1.0,) * 3, bgr_to_rgb=own.pop("rgb_to_bgr", False)) | own
+        own = {key: value for key, value in own.items() if not key.startswith(("type", "pad_", "_scope_", "non_block"))}
+    if unused := set(own) - {"mean", "std", "bgr_to_rgb"}:
+        raise InsulatorError(
+            f"model.data_preprocessor takes only mean, std and bgr_to_rgb; {', '.join(unused)} would do nothing"
+        )
     padded = _has_head(model, PaddedHead)
-    own = model.get("data_preprocessor") or {}
-    if unused := set(own) - {"mean", "std"}:
-        raise InsulatorError(f"model.data_preprocessor takes only mean and std; {', '.join(unused)} would do nothing")
     model["data_preprocessor"] = dict(type="mmyolo.BatchPreprocessor", size=side, padded_targets=padded, **own)
-    return model
+    return {**model, "_scope_": model.get("_scope_", "mmyolo")}  # DetInferencer would look in mmdet
 
 
 def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config:
@@ -51,62 +65,52 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
     presets = {name: spec.to_dict() for name, spec in presets_of(config, classes).items()}
     source, spec = asdict(source_of(config)), presets.pop("default")
     model = model_of(config, len(classes))
-    if config.load_from:
-        model = without_pretraining(model)
+    side, strides = model["data_preprocessor"]["size"], value_at(model, "bbox_head.head_module.featmap_strides") or [32]
+    if side % max(strides):
+        raise InsulatorError(f"training images of {side} px are no multiple of the stride, {max(strides)}: see --size")
+    wrapper = optim_wrapper_of(plain)
     # The graph has not been tried with several processes or with the string map, so there it is for those who ask.
     tried = get_world_size() == 1 and not _has_head(model, StringHead)
+    fits = model["data_preprocessor"]["padded_targets"] and wrapper.get("accumulative_counts", 1) == 1
     wanted = config.cuda_graph == "always" or (config.cuda_graph and tried)
-    graphed = wanted and model["data_preprocessor"]["padded_targets"] and not plain.get("train_pipeline")
-    interval = config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps))
-    resolved: dict[str, Any] = dict(
-        custom_imports=dict(imports=["insulator.register", *_listed(plain.get("custom_imports", {}).get("imports"))]),
+    imports = plain.get("custom_imports") or {}
+    resolved: Part = dict(
+        custom_imports=imports
+        | dict(imports=[*dict.fromkeys(["insulator.register", *listed(imports.get("imports"))])]),
         default_scope="mmyolo",
         work_dir=str(work_dir),
         randomness=dict(seed=config.seed),
         env_cfg=dict(cudnn_benchmark=False),
-        model=model,
-        train_dataloader=_train_loader(plain, source, spec, augment_of(config), epochs, work_dir),
+        model=without_pretraining(model) if config.load_from else model,
+        train_dataloader=_train_loader(config, source, spec, augment_of(config), epochs, work_dir),
         train_cfg=dict(
-            type="GraphedTrainLoop", max_epochs=epochs, val_interval=interval, graph=graphed, compile=config.compile
+            _without(plain.get("train_cfg"), "by_epoch"),
+            type="GraphedTrainLoop",
+            max_epochs=epochs,
+            val_interval=config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps)),
+            graph=wanted and fits and not plain.get("train_pipeline"),
+            compile=config.compile,
         ),
-        optim_wrapper=_optim_wrapper(plain),
-        param_scheduler=plain.get("param_scheduler") or _schedulers(plain["schedule"], epochs * steps),
-        default_hooks=dict(
-            logger=dict(type="LoggerHook", interval=50),
-            checkpoint=dict(
-                type="RunCheckpointHook",
-                spec=spec,
-                presets=presets,
-                load_from=config.load_from,
-            ),
-        ),
-        custom_hooks=[dict(type="ProgressHook"), *_hooks(config, len(classes))],
+        optim_wrapper=wrapper,
+        param_scheduler=_scoped(schedulers_of(plain, epochs, epochs * steps), config),
+        default_hooks=_default_hooks(plain, dict(spec=spec, presets=presets, load_from=config.load_from), epochs),
+        custom_hooks=_hooks(config, len(classes)),
         visualizer=dict(
-            type="Visualizer",
+            type="mmdet.DetLocalVisualizer",
             vis_backends=[dict(type="TensorboardVisBackend" if config.tensorboard else "LocalVisBackend")],
         ),
     )
-    if dataset.splits["val"]:
-        resolved |= dict(
-            val_dataloader=dict(
-                batch_size=16,
-                dataset=dict(type="ValidationPhotos", source=source),
-                sampler=dict(type="DefaultSampler", shuffle=False),
-            ),
-            val_cfg=dict(
-                type="DetectorValLoop", spec={**spec, "second_pass": None, "strips": None}
-            ),  # see `thresholds`
-            val_evaluator=dict(type="DetectionMetric", collect_device="gpu"),  # "cpu" would go through files
-        )
+    if dataset.splits["val"] and plain.get("val_dataloader", {}) is not None:
+        resolved |= _scoring(plain, "val", source, "val", {**spec, "second_pass": None, "strips": None})  # `thresholds`
+    resolved |= _scoring(plain, "test", source, "test" if dataset.splits.get("test") else "val", spec)
     if is_distributed():
-        wrapper: dict[str, Any] = dict(type="MMDistributedDataParallel", broadcast_buffers=False)
-        resolved |= dict(launcher="pytorch", model_wrapper_cfg=wrapper)
+        parallel: Part = dict(type="MMDistributedDataParallel", broadcast_buffers=False)
+        parallel |= dict(find_unused_parameters=plain.get("find_unused_parameters", False))
+        parallel |= {} if torch.cuda.is_available() else dict(device_ids=None)
+        resolved |= dict(launcher="pytorch", model_wrapper_cfg=parallel | (plain.get("model_wrapper_cfg") or {}))
         resolved["custom_hooks"].append(dict(type="SharedBuffersHook"))
-        if not torch.cuda.is_available():
-            wrapper["device_ids"] = None
-    resolved["custom_hooks"] += plain.get("custom_hooks", ())
     merged = Config(resolved)
-    merged.merge_from_dict({key: plain[key] for key in PASSED_ON if key in plain}, allow_list_keys=False)
+    merged.merge_from_dict({key: plain[key] for key in _PASSED_ON if plain.get(key)}, allow_list_keys=False)
     return merged
 
 
@@ -123,80 +127,106 @@ def place(resolved: Config, work_dir: Path, *, resume: bool, teacher: str | None
     return resolved
 
 
-def _has_head(model: dict[str, Any], kind: type) -> bool:
+def _has_head(model: Part, kind: type) -> bool:
     head = model.get("bbox_head") if model.get("_scope_", "mmyolo") == "mmyolo" else None
     return head is not None and issubclass(MODELS.get(head["type"]) or object, kind)
 
 
-def _listed(names: str | list[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+def _scoped(parts: Any, config: Config) -> Any:
+    """We run in mmyolo's scope, so the parts of a config for mmdet say that their names are mmdet's."""
+    if config.get("default_scope") != "mmdet":
+        return parts
+    return {"_scope_": "mmdet", **parts} if isinstance(parts, dict) else [_scoped(part, config) for part in parts]
 
 
-def _train_loader(
-    plain: dict[str, Any], source: dict[str, Any], spec: dict[str, Any], augment: Augment, epochs: int, work_dir: Path
-) -> dict[str, Any]:
-    loader = dict(batch_size=plain["batch_size"], sampler=dict(type="FullBatchSampler", batch_size=plain["batch_size"]))
-    if pipeline := plain.get("train_pipeline"):
+def _without(part: Part | None, *keys: str) -> Part:
+    return {key: value for key, value in (part or {}).items() if key not in keys}
+
+
+def _loader(own: Part | None, **defaults: Any) -> Part:
+    loader = defaults | _without(own, "dataset", "sampler")
+    return loader if loader.get("num_workers") else _without(loader, "persistent_workers", "prefetch_factor")
+
+
+def _train_loader(config: Config, source: Part, spec: Part, augment: Augment, epochs: int, work_dir: Path) -> Part:
+    plain = config.to_dict()
+    own = plain.get("train_dataloader") or {}
+    batches = dict(batch_size=config.batch_size, sampler=dict(type="FullBatchSampler", batch_size=config.batch_size))
+    if pipeline := _scoped(plain.get("train_pipeline") or [], config):
         if spec["enhancement"] and not any(step["type"] == "Enhance" for step in pipeline):
             pipeline = [*pipeline[:-1], dict(type="Enhance", **spec["enhancement"]), pipeline[-1]]
         workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
-        return loader | dict(num_workers=workers, dataset=dict(type="PipelinePhotos", source=source, pipeline=pipeline))
-    label, photos, strings = ModelSpec.from_dict(spec).string_label, {}, {}
+        photos = dict(type="PipelinePhotos", source=source, pipeline=pipeline)
+        return _loader(own, num_workers=workers, dataset=photos, **batches)
+    photos = dict(type="TrainingPhotos", source=source, spec=spec, cache_gb=config.cache_gb, cache_dir=str(work_dir))
+    if "num_workers" in own:  # threads, so that they share one cache
+        photos["threads"] = max(1, own["num_workers"])
+    label = ModelSpec.from_dict(spec).string_label
     if plain.get("synthetic") is not None and label >= 0:
         photos["synthetic"] = asdict(synthetic := Synthetic(**plain["synthetic"]))
         synthetic.empty_photos()  # to find a mistake early
-    if _has_head(plain["model"], StringHead):
-        strings["string_label"] = label
-    return loader | dict(
-        dataset=dict(
-            type="TrainingPhotos",
-            source=source,
-            spec=spec,
-            cache_gb=plain["cache_gb"],
-            cache_dir=str(work_dir),
-            **photos,
-        ),
-        collate_fn=dict(
-            type="collate_mosaics",
-            side=augment.side(plain["image_size"]),
-            plain_from=epochs - round(epochs * augment.plain_end),
-            augment={key: value for key, value in asdict(augment).items() if key != "turn" or value},  # as 0.1 wrote it
-            **strings,
-        ),
+    collate = dict(
+        type="collate_mosaics",
+        side=augment.side(config.image_size),
+        plain_from=epochs - round(epochs * augment.plain_end),
+        augment={key: value for key, value in asdict(augment).items() if key != "turn" or value},  # as 0.1 wrote it
+        **(dict(string_label=label) if _has_head(plain["model"], StringHead) else {}),
     )
+    return _loader(_without(own, "num_workers"), dataset=photos, collate_fn=collate, **batches)
 
 
-def _optim_wrapper(plain: dict[str, Any]) -> dict[str, Any]:
-    build_optimizer(plain["optimizer"], [torch.zeros(1, requires_grad=True)])  # to find a mistake early
-    clip = plain["schedule"].get("clip_norm")
-    return dict(
-        type="AutocastOptimWrapper",
-        constructor="GroupedOptimConstructor",
-        paramwise_cfg=dict(backbone_lr=plain["schedule"].get("backbone_lr", 1.0)),
-        optimizer=plain["optimizer"],
-        precision=plain["precision"],
-        clip_grad=dict(max_norm=clip) if clip else None,
-    )
+def _scoring(plain: Part, stage: str, source: Part, split: str, spec: Part) -> Part:
+    """The loader, loop and metrics of "val" or "test"."""
+    square = (spec["size"], spec["size"])
+    padding: Part = dict(size=square) if spec["square"] else dict(size_divisor=spec["stride"])
+    pipeline = [  # the first pass, for `inference_detector` and `DetInferencer`
+        dict(type="LoadImageFromFile"),
+        dict(type="mmdet.Resize", scale=square, keep_ratio=True, interpolation="area"),
+        *([dict(type="Enhance", **spec["enhancement"])] if spec["enhancement"] else []),
+        dict(type="mmdet.Pad", pad_val=dict(img=(GREY,) * 3), **padding),
+        dict(type="mmdet.PackDetInputs", meta_keys=("img_id", "img_path", "ori_shape", "img_shape", "scale_factor")),
+    ]
+    # Labels come from the dataset, whatever its format, so a metric needs no annotation file.
+    own = [
+        dict(type="CocoMetric", _scope_="mmdet") | _without(m, "ann_file")
+        for m in listed(plain.get(f"{stage}_evaluator"))
+    ]
+    return {
+        f"{stage}_dataloader": _loader(
+            plain.get(f"{stage}_dataloader"),
+            batch_size=16,
+            dataset=dict(type="ValidationPhotos", source=source, split=split, pipeline=pipeline),
+            sampler=dict(type="DefaultSampler", shuffle=False),
+        ),
+        f"{stage}_cfg": dict(type=f"Detector{stage.title()}Loop", spec=spec),
+        f"{stage}_evaluator": [dict(type="DetectionMetric", collect_device="gpu"), *own],  # "cpu" goes through files
+    }
 
 
-def _schedulers(schedule: dict[str, Any], steps: int) -> list[dict[str, Any]]:
-    """The warm-up is a share of the run: a fixed 1,000 steps would be most of a run on a few hundred photos."""
-    warmup = round(steps * schedule["warmup"])
-    warmup = warmup if 1 < warmup < steps - 1 else 0
-    span = dict(by_epoch=False, begin=warmup, end=max(2, steps))
-    decay = dict(type="LinearLR", start_factor=1.0, end_factor=schedule["final"], **span)
-    if schedule["curve"] == "cosine":
-        decay = dict(type="CosineAnnealingLR", eta_min_ratio=schedule["final"], **span)
-    rise = dict(type="LinearLR", start_factor=1 / max(1, warmup), by_epoch=False, begin=0, end=warmup)
-    return [rise, decay] if warmup else [decay]
+def _default_hooks(plain: Part, description: Part, epochs: int) -> Part:
+    hooks = dict(plain.get("default_hooks") or {})
+    if hooks.get("logger", {}) is not None:
+        hooks["logger"] = dict(type="LoggerHook", interval=50) | hooks.get("logger", {})
+    if value_at(hooks, "param_scheduler.max_epochs"):
+        hooks["param_scheduler"]["max_epochs"] = epochs
+    hooks = {
+        name: hook and {"_scope_": plain.get("default_scope", "mmyolo"), **hook} if name != "logger" else hook
+        for name, hook in hooks.items()
+    }
+    saving = _without(hooks.get("checkpoint"), "_scope_", "by_epoch")
+    return hooks | dict(checkpoint=dict(saving, type="RunCheckpointHook", **description))
 
 
-def _hooks(config: Config, num_classes: int) -> list[dict[str, Any]]:
-    hooks = [dict(type="WeightAverageHook", window=config.ema_window)] if config.ema_window else []
+def _hooks(config: Config, num_classes: int) -> list[Part]:
+    own = _scoped(config.to_dict().get("custom_hooks") or [], config)
+    hooks: list[Part] = [dict(type="ProgressHook")]
+    if config.ema_window and not any(str(hook["type"]).endswith("EMAHook") for hook in own):
+        hooks.append(dict(type="WeightAverageHook", window=config.ema_window))
     if config.get("distillation"):
         settings = {key: value for key, value in config.distillation.items() if key != "teacher"}
         teacher = model_of(teacher_config(config), num_classes)
         if not all(_has_head(model, PaddedYOLOv5Head) for model in (config.model, teacher)):
             raise InsulatorError("distillation needs a PaddedYOLOv5Head in teacher and student")
         hooks.append(dict(type="DistillationHook", teacher=teacher, **settings))
-    return hooks
+    # By default it would only warn of a metric that is not there, and never stop.
+    return hooks + [dict(strict=True) | hook if hook["type"] == "EarlyStoppingHook" else hook for hook in own]

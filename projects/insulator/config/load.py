@@ -1,4 +1,4 @@
-"""Loading a user's config. It states each fact once; `resolve` derives the rest."""
+"""A config file and its flags, read and checked without torch. It states each fact once; `expand` derives the rest."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -8,8 +8,10 @@ from typing import Any
 from mmengine import Config
 
 from insulator.config.data import settings_from
-from insulator.config.files import CONFIGS, find_config, read_config, stated_keys
-from insulator.config.settings import check_effect, check_settings, check_values
+from insulator.config.files import CONFIGS, Lineage, find_config, import_modules, read_config
+from insulator.config.inherited import adopt_library, adopt_record, is_record
+from insulator.config.keys import Values, fill, shorten, take
+from insulator.config.settings import SETTINGS, check_effect, check_settings, check_values
 from insulator.core.errors import InsulatorError
 
 __all__ = ["CONFIGS", "flags_of", "load_config", "stored_config", "teacher_config", "without_pretraining"]
@@ -19,22 +21,36 @@ _FOR_RUNNING = ("data_root", "data", "image_size", "inference", "presets")
 
 def load_config(config: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """`config` is a file or a packaged config's name, and `overrides` has dotted keys. Reads no data."""
-    path = find_config(config)
-    overrides = dict(overrides or {})
-    loaded, defaults = read_config(path), read_config(CONFIGS / "_base_" / "runtime.py")
-    if "train_dataloader" in loaded and "data_root" not in loaded:
-        raise InsulatorError(f"{path} is a run's record, for MMEngine's Runner: give the config that you trained")
-    for key in [key for key in loaded if key.startswith("_")]:  # a config's own variables
-        loaded.pop(key)
-    for key, value in defaults.items():
-        loaded.setdefault(key, value)
-    as_written = deepcopy(loaded.to_dict())
-    _apply(loaded, overrides, path.name)
-    check_settings(loaded.to_dict(), path, defaults)
-    check_effect(as_written, stated_keys(path))
-    check_effect(loaded.to_dict(), overrides)
+    path, overrides = find_config(config), dict(overrides or {})
+    written, lineage = read_config(path).to_dict(), Lineage.of(path)
+    stated = set() if is_record(written) else lineage.layers[0][1]
+    written = adopt_record(written) if is_record(written) else written
+    for key in [key for key in written if key.startswith("_") or key in lineage.variables - SETTINGS.keys()]:
+        del written[key]  # a config's own variables
+    flagged = Config(deepcopy(written))
+    _apply(flagged, overrides, path.name)
+    values = _settled(flagged.to_dict(), lineage.with_flags(overrides))
+    check_settings(values, path)
+    check_effect(_settled(written, lineage), stated)
+    check_effect(values, overrides)
+    loaded = Config(values, cfg_text="\n", filename=path)
     object.__setattr__(loaded, "flags", overrides)
+    import_modules(loaded)
     return loaded
+
+
+def _settled(values: Values, lineage: Lineage) -> Values:
+    inherited = adopt_library(values, lineage) if lineage.library else {}
+    shorten(values, lineage)
+    fill(values, inherited)
+    fill(values, {**read_config(CONFIGS / "_base_" / "runtime.py"), "schedule": {}})
+    roots = values.get("data_root")
+    if isinstance(roots, list | tuple) and lineage.rank("data_root") < lineage.rank("data.shares"):
+        take(values, "data.shares")  # they were meant for other datasets
+    for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):
+        if lineage.rank("data_root") < lineage.rank(f"{loader}.dataset"):
+            take(values, f"{loader}.dataset")  # and so were these files
+    return values
 
 
 def flags_of(config: Config) -> Mapping[str, Any]:

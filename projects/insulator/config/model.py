@@ -56,7 +56,7 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
             identity = dict(type=nn.Identity)
             stubs = dict(backbone=identity, neck=identity, data_preprocessor=None)
             heads = MODELS.build(ConfigDict(deepcopy(resolved) | stubs))
-        if "bbox_head" in resolved:
+        if "bbox_head" in resolved and "decoder" not in resolved:  # a DETR's head takes its queries, not the maps
             with _blame("model.bbox_head", maps):
                 heads.bbox_head.eval()(maps)
     return resolved

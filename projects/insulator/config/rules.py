@@ -15,8 +15,8 @@ def between(low: float, high: float = math.inf) -> Rule:
     return Rule(lambda value: type(value) in (int, float) and math.isfinite(value) and low <= value <= high, wording)
 
 
-def one_of(*choices: str) -> Rule:
-    return Rule(lambda value: value in choices, f"one of {', '.join(choices)}")
+def one_of(*choices: str | int) -> Rule:
+    return Rule(lambda value: value in choices, f"one of {', '.join(map(str, choices))}")
 
 
 def either(first: Rule, second: Rule) -> Rule:

@@ -1,11 +1,13 @@
 """The settings that a config can have, the values that each takes, and when one would do nothing."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from insulator.config.files import guess
+from insulator.config.files import guess, listed
+from insulator.config.keys import STANDARD_KEYS, value_at
 from insulator.config.rules import (
     AMOUNT,
     ANY,
@@ -27,15 +29,13 @@ from insulator.config.rules import (
     row_of,
 )
 from insulator.core.errors import InsulatorError
-from insulator.datasets.batches.augment import Augment
-from insulator.datasets.batches.rendered import Synthetic
+from insulator.datasets.batches.augment import Augment, Synthetic
 from insulator.datasets.source import Source
 from insulator.inference.enhance import Enhancement
 from insulator.inference.spec import ModelSpec, SecondPass, Strips
 
 Section = dict[str, "Rule | Section"]
 
-PASSED_ON = ("default_hooks", "env_cfg", "log_level", "log_processor", "visualizer")  # merged into what Runner gets
 _REQUIRED = ("data_root", "image_size", "batch_size", "model", "optimizer.lr", "schedule")
 _SCHEDULE = ("schedule.curve", "schedule.final", "schedule.warmup")
 _SIDE = Rule(lambda value: COUNT.allows(value) and value % 32 == 0, "a positive multiple of 32")
@@ -91,7 +91,27 @@ _INFERENCE = _fields(
 )
 _CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
 _SHARES = ("plain_end", "least_visible", "hue", "saturation", "brightness")
-_SETTINGS: Section = dict(
+_DATASET: Section = dict(type=TEXT, data_root=TEXT, ann_file=TEXT, data_prefix=DICT, metainfo=DICT)
+_LOADER: Section = dict(
+    batch_size=COUNT,
+    num_workers=WHOLE,
+    prefetch_factor=COUNT,
+    **dict.fromkeys(("persistent_workers", "pin_memory", "drop_last"), SWITCH),
+    sampler=dict(type=one_of("DefaultSampler"), shuffle=SWITCH),
+    dataset=_DATASET,
+)
+_METRICS = optional(either(DICT, list_of(DICT, least=0)))
+_TRUE = Rule(lambda value: value is True, "True")
+_SAVING: Section = dict(
+    type=one_of("CheckpointHook"),
+    by_epoch=_TRUE,
+    interval=either(COUNT, one_of(-1)),
+    max_keep_ckpts=either(COUNT, one_of(-1)),
+    save_best=TEXT,
+    rule=one_of("greater", "less"),
+    seconds=AMOUNT,
+)
+SETTINGS: Section = dict(
     data_root=either(TEXT, list_of(TEXT)),
     data=_fields(
         Source,
@@ -112,6 +132,7 @@ _SETTINGS: Section = dict(
         clip_norm=optional(POSITIVE),
         steps=optional(COUNT),
         backbone_lr=AMOUNT,
+        written_for=optional(COUNT),
     ),
     augment=_fields(
         Augment,
@@ -144,22 +165,49 @@ _SETTINGS: Section = dict(
     env_cfg=DICT,
     log_level=one_of("DEBUG", "INFO", "WARNING", "ERROR"),
     log_processor=DICT,
-    param_scheduler=either(COMPONENT, list_of(COMPONENT)),
+    param_scheduler=optional(either(COMPONENT, list_of(COMPONENT, least=0))),
     visualizer=DICT,
+    import_paths=list_of(TEXT),
+    default_scope=one_of("mmyolo", "mmdet"),
+    resume=SWITCH,
+    launcher=one_of("none", "pytorch", "slurm", "mpi"),
+    find_unused_parameters=SWITCH,
+    model_wrapper_cfg=DICT,
+    randomness=dict(deterministic=SWITCH),
+    auto_scale_lr=dict(enable=SWITCH, base_batch_size=COUNT),
+    optim_wrapper=dict(
+        type=one_of("OptimWrapper", "AmpOptimWrapper"),
+        accumulative_counts=COUNT,
+        clip_grad=dict(norm_type=ANY),
+        constructor=optional(TEXT),
+        paramwise_cfg=optional(DICT),
+    ),
+    train_cfg=dict(
+        type=one_of("EpochBasedTrainLoop", "IterBasedTrainLoop"),
+        by_epoch=SWITCH,
+        val_begin=WHOLE,
+        dynamic_intervals=optional(list_of(row_of("(epoch, interval)", WHOLE, COUNT))),
+    ),
+    val_cfg=dict(type=one_of("ValLoop")),
+    test_cfg=dict(type=one_of("TestLoop")),
+    train_dataloader={**_LOADER, "sampler": dict(type=one_of("DefaultSampler"), shuffle=_TRUE)},
+    val_dataloader=_LOADER,
+    test_dataloader=_LOADER,
+    val_evaluator=_METRICS,
+    test_evaluator=_METRICS,
 )
 
 
-def check_values(config: dict[str, Any], defaults: Iterable[str] = ()) -> None:
-    _check_section(config, {**dict.fromkeys(defaults, ANY), **_SETTINGS}, "")
+def check_values(config: dict[str, Any]) -> None:
+    _check_section(config, SETTINGS, "")
     presets = config.get("presets") or {}
     _check_section(presets, {name: {**_INFERENCE, "size": _SIDE} for name in presets if name != "default"}, "presets.")
 
 
-def check_settings(config: dict[str, Any], path: Path, defaults: Iterable[str]) -> None:
-    """`defaults` names the settings of runtime.py."""
-    check_values(config, defaults)
-    needed = [*_REQUIRED, *(() if config.get("param_scheduler") else _SCHEDULE)]
-    if missing := [key for key in needed if _value(config, key) is None]:
+def check_settings(config: dict[str, Any], path: Path) -> None:
+    check_values(config)
+    needed = [*_REQUIRED, *(() if config.get("param_scheduler") is not None else _SCHEDULE)]
+    if missing := [key for key in needed if value_at(config, key) is None]:
         raise InsulatorError(f"{path} does not set {', '.join(missing)}: inherit from a whole config")
     _check_section({"lr": config["optimizer"]["lr"]}, {"lr": POSITIVE}, "optimizer.")
     if "epochs" not in config or not (config["epochs"] or config["schedule"].get("steps")):
@@ -168,37 +216,48 @@ def check_settings(config: dict[str, Any], path: Path, defaults: Iterable[str]) 
         raise InsulatorError(
             "distillation has no teacher: set distillation.teacher, the changes to `model` that make it"
         )
-    if (saving := _value(config, "default_hooks.checkpoint", {})) is None or set(saving) - {"seconds"}:
-        raise InsulatorError("default_hooks.checkpoint takes only `seconds`, the least time between two of last.pth")
-    _check_section(saving, {"seconds": AMOUNT}, "default_hooks.checkpoint.")
+    if (saving := value_at(config, "default_hooks.checkpoint", {})) is None:
+        raise InsulatorError("default_hooks.checkpoint cannot be None: it writes best.pth and last.pth")
+    _check_section(saving, _SAVING, "default_hooks.checkpoint.")
+    for hook in (str(hook["type"]) for hook in config.get("custom_hooks") or ()):
+        if hook.endswith("YOLOXModeSwitchHook") or (
+            hook.endswith("PipelineSwitchHook") and not config.get("train_pipeline")
+        ):
+            raise InsulatorError(f"custom_hooks: {hook} has no pipeline to switch; augment.plain_end ends the mosaics")
+    if not config.get("val_evaluator"):
+        watched = [
+            hook.get("monitor") for hook in config.get("custom_hooks") or () if hook["type"] == "EarlyStoppingHook"
+        ]
+        for name in [*watched, *listed(saving.get("save_best"))]:
+            if not re.fullmatch(r"auto|mAP50(-95)?|AP50(-95)? .+", str(name)):
+                raise InsulatorError(f"validation gives no {name}, but mAP50 and mAP50-95; val_evaluator adds others")
 
 
 def check_effect(config: dict[str, Any], stated: Iterable[str]) -> None:
     """Refuse those of the `stated` keys that `config` would not read. Inherited ones may lie idle."""
     keys = {".".join(key.split(".")[:depth]) for key in stated for depth in (1, 2)}
-    active = {key for key in keys if _value(config, key) not in (None, False)}
+    active = {key for key in keys if value_at(config, key) not in (None, False)}
     for key in sorted(active & set(_REPLACED)):
         if config.get(_REPLACED[key]):
             raise InsulatorError(f"{key} would do nothing while {_REPLACED[key]} is set")
     if "compile" in active and not config["cuda_graph"]:
         raise InsulatorError("compile would do nothing while cuda_graph is off")
-    if "inference.second_pass" in active and _value(config, "inference.strips") is not None:
+    if "inference.second_pass" in active and value_at(config, "inference.strips") is not None:
         raise InsulatorError("inference.second_pass sets how crops are cut: set inference.strips=None, or change that")
     if "data.shares" in active and isinstance(config.get("data_root"), str):
         raise InsulatorError("data.shares would do nothing with one dataset")
-
-
-def _value(config: Any, key: str, default: Any = None) -> Any:
-    for part in key.split("."):
-        config = config.get(part, default) if isinstance(config, dict) else default
-    return config
 
 
 def _check_section(values: dict[str, Any], section: Section, prefix: str) -> None:
     for key, value in values.items():
         name, rule = f"{prefix}{key}", section.get(key)
         if rule is None:
-            hint = guess(str(key), section) or ("" if prefix else "; start a variable of your own with _")
+            shortened = [
+                each.removeprefix(prefix).partition(".")[0] for each in STANDARD_KEYS if each.startswith(prefix)
+            ]
+            hint = guess(str(key), [*section, *shortened]) or (
+                "" if prefix else "; start a variable of your own with _"
+            )
             raise InsulatorError(f"{name} is not a setting, so it would do nothing{hint}")
         allowed = rule if isinstance(rule, Rule) else optional(DICT)
         if not allowed.allows(value):

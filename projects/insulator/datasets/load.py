@@ -11,13 +11,15 @@ from insulator.datasets.split import deal
 VAL_SHARE = 0.15
 
 
-def load_dataset(root: Roots, *, rename: Rename | None = None, keep_split: bool = False, seed: int = 0) -> Dataset:
+def load_dataset(
+    root: Roots, *, rename: Rename | None = None, keep_split: bool = False, seed: int = 0, optional: Sequence[str] = ()
+) -> Dataset:
     """Read and join datasets. The result always has "train" and "val", and "test" is never changed.
 
     `rename` maps a class to its new name, or to None to drop it. `keep_split` leaves copies of held-out photos where
-    they are. `seed` chooses the validation photos of a dataset that has none.
+    they are. `seed` chooses the validation photos of a dataset that has none. `optional` is as for `read`.
     """
-    reading = read(root, rename)
+    reading = read(root, rename, optional=optional)
     reading.findings.stop_on_problems()
     if "train" not in reading.splits:
         raise InsulatorError(f"{root} has no train split: `insulator data split` makes one")

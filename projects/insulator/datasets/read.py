@@ -44,13 +44,19 @@ class Reading:
         return Dataset(self.classes, splits, self.findings.summary(), leaky)
 
 
-def read(root: Roots, rename: Rename | None = None, *, order: Sequence[str] = ()) -> Reading:
-    """Classes are numbered in order of appearance, after those that `order` names."""
+def read(
+    root: Roots, rename: Rename | None = None, *, order: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Reading:
+    """Classes are numbered in order of appearance, after those that `order` names.
+
+    A class in `rename` that the data lacks gets a note, unless it is `optional`.
+    """
     findings = Findings()
     labelled = {folder: read_labels(folder, findings) for folder in _folders(root)}
     photos = survey((entry.photo for labels in labelled.values() for entry in labels.entries), findings)
     found = list(dict.fromkeys(name for labels in labelled.values() for name in labels.classes))
-    renamed = _renamed(found, rename or {}, next(iter(labelled)), findings)
+    rename = {old: new for old, new in (rename or {}).items() if str(old) in found or str(old) not in optional}
+    renamed = _renamed(found, rename, next(iter(labelled)), findings)
     classes = tuple(dict.fromkeys([*(name for name in order if name in renamed.values()), *renamed.values()]))
     numbers = {name: classes.index(new_name) for name, new_name in renamed.items()}
     parts: list[Splits] = []

@@ -11,6 +11,9 @@ from insulator.datasets.load import load_dataset
 from insulator.datasets.record import Dataset, Record
 from insulator.datasets.split import deal
 
+# The packaged configs rename these classes of the public datasets. That another dataset lacks them is not worth a note.
+_PUBLIC = ("defect", "pollution-flashover", "intact", "0", "1")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -25,7 +28,9 @@ class Source:
     train_on_val: bool = False  # pool train and val, and do not validate
 
     def load(self) -> Dataset:
-        dataset = load_dataset(self.root, rename=self.rename, keep_split=self.keep_split, seed=self.seed)
+        dataset = load_dataset(
+            self.root, rename=self.rename, keep_split=self.keep_split, seed=self.seed, optional=_PUBLIC
+        )
         pooled = dataset.splits["train"] + dataset.splits["val"]
         if self.train_on_val:
             if self.fold:

@@ -98,7 +98,8 @@ def load_trained(config: Config | None, checkpoint: str | Path, overrides: Mappi
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
     meta, classes = content["meta"], tuple(content["meta"]["classes"])
-    described, notes = "presets" in meta, []
+    described = "presets" in meta
+    notes: list[str] = []
     if config is None:
         if not described:
             raise InsulatorError(f"{path} has format 1, which does not describe its model: give its config too")
@@ -114,7 +115,7 @@ def load_trained(config: Config | None, checkpoint: str | Path, overrides: Mappi
     if described:
         notes += _differences(meta, settings, presets)
     nn.Module.to(model.to(choose_device()), memory_format=torch.channels_last)
-    data = dict(root=[], rename=source_of(config).rename)  # no path, as exports are passed around
+    data: dict[str, Any] = dict(root=[], rename=source_of(config).rename)  # no path, as exports are passed around
     provenance = as_plain(dict(model=settings, data=data, fingerprints=meta.get("fingerprints", "")))
     return Trained(model.eval(), presets, path, config, provenance, tuple(notes))
 

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmdet.structures import DetDataSample
 from mmengine.dist import get_rank
 from mmengine.evaluator import BaseMetric
 from mmengine.registry import LOOPS, METRICS
-from mmengine.runner import EpochBasedTrainLoop, Runner, ValLoop
+from mmengine.runner import EpochBasedTrainLoop, Runner, TestLoop, ValLoop
+from mmengine.structures import InstanceData
 
 from insulator.compat.bf16 import prepare_for_bf16
 from insulator.datasets.record import Record
@@ -21,6 +23,7 @@ from insulator.engine.optim import unwrapped
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.metrics import average_precision
 from insulator.evaluation.thresholds import choose_thresholds
+from insulator.inference.boxes import Detections
 from insulator.inference.detector import Detector
 from insulator.inference.spec import ModelSpec
 from insulator.models.network import as_network
@@ -45,6 +48,8 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
         started = time.perf_counter()
         # Stochastic depth and mmdet's samplers draw from torch's generator, and a resumed run must draw the same.
         torch.manual_seed(np.random.SeedSequence([runner.seed, self._epoch, get_rank()]).generate_state(1)[0])
+        # Counted afresh, so that no accumulated gradient outlives the epoch, where a checkpoint would lose it.
+        runner.optim_wrapper.initialize_count_status(runner.model, 0, len(self.dataloader))
         batches = iter(self.dataloader)
         upcoming = next(batches)
         for index in range(len(self.dataloader)):
@@ -70,19 +75,56 @@ class GraphedTrainLoop(EpochBasedTrainLoop):
         return self._step(batch)
 
 
-@LOOPS.register_module()
-class DetectorValLoop(ValLoop):
-    """Validates through `inference.detector`, as testing and inspection detect."""
+class _DetectorLoop(ValLoop):
+    """Scores through `inference.detector`, as `insulator test` and inspection detect."""
+
+    stage: str
 
     def __init__(self, runner: Runner, dataloader: Any, evaluator: Any, *, spec: dict[str, Any]) -> None:
         super().__init__(runner, {**dataloader, "collate_fn": list}, evaluator)
         self._detector = Detector(as_network(unwrapped(runner.model)), ModelSpec.from_dict(spec))
+        self._numbers = {record.path: number for number, record in enumerate(self.dataloader.dataset.records)}
 
     def run_iter(self, idx: int, data_batch: Sequence[Record]) -> None:
-        self.runner.call_hook("before_val_iter", batch_idx=idx, data_batch=data_batch)
+        self.runner.call_hook(f"before_{self.stage}_iter", batch_idx=idx, data_batch=data_batch)
         found = detect_all(self._detector, data_batch, self._detector.spec.classes)
-        self.evaluator.process(data_samples=found, data_batch=data_batch)
-        self.runner.call_hook("after_val_iter", batch_idx=idx, data_batch=data_batch, outputs=found)
+        samples = list(map(self._sample, data_batch, found))
+        self.evaluator.process(data_samples=samples, data_batch=data_batch)
+        self.runner.call_hook(f"after_{self.stage}_iter", batch_idx=idx, data_batch=data_batch, outputs=samples)
+
+    def _sample(self, record: Record, found: Detections) -> DetDataSample:
+        """As mmdet's metrics and hooks take it."""
+
+        def instances(**arrays: np.ndarray) -> InstanceData:
+            return InstanceData(**{name: torch.tensor(array) for name, array in arrays.items()})
+
+        pairs = zip(record.boxes.tolist(), record.labels.tolist(), strict=True)
+        return DetDataSample(
+            metainfo=dict(
+                img_id=self._numbers[record.path],
+                img_path=str(record.path),
+                ori_shape=(record.height, record.width),
+                instances=[dict(bbox=box, bbox_label=label) for box, label in pairs],
+                found=found,
+            ),
+            pred_instances=instances(bboxes=found.boxes, scores=found.scores, labels=found.labels),
+            gt_instances=instances(bboxes=record.boxes, labels=record.labels),
+            ignored_instances=instances(bboxes=record.boxes[:0], labels=record.labels[:0]),
+        )
+
+
+@LOOPS.register_module()
+class DetectorValLoop(_DetectorLoop):
+    stage = "val"
+
+
+@LOOPS.register_module()
+class DetectorTestLoop(_DetectorLoop):
+    stage = "test"
+
+    def run(self) -> dict[str, float]:
+        self.test_loss: dict[str, Any] = {}  # which MMEngine's loop reads
+        return TestLoop.run(self)
 
 
 @METRICS.register_module()
@@ -93,7 +135,7 @@ class DetectionMetric(BaseMetric):
     thresholds: Mapping[str, float] = MappingProxyType({})
 
     def process(self, data_batch: Sequence[Record], data_samples: Sequence[Any]) -> None:
-        self.results += zip(data_batch, data_samples, strict=True)
+        self.results += zip(data_batch, (sample["found"] for sample in data_samples), strict=True)
 
     def compute_metrics(self, results: list[Any]) -> dict[str, float]:
         (records, found), classes = zip(*results, strict=True), self.dataset_meta["classes"]

@@ -1,5 +1,6 @@
 """The optimiser: three kinds of parameter, and the precision that suits the device."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ class AutocastOptimWrapper(OptimWrapper):
 
     def __init__(self, *, precision: str = "auto", **settings: Any) -> None:
         super().__init__(**settings)
+        if self._accumulative_counts > 1:  # the rate moves with each batch, so at first before any step
+            warnings.filterwarnings("ignore", "Detected call of `scheduler.step")
         self.bf16 = precision == "bf16" or (precision == "auto" and has_fast_bf16())
 
     def autocast(self) -> torch.autocast:

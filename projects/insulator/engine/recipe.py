@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from mmengine.runner import Runner
 
 from insulator.config.load import without_pretraining
+from insulator.datasets.record import Record
 
 
 def recipe_of(runner: Runner) -> dict[str, str]:
@@ -19,6 +21,7 @@ def recipe_of(runner: Runner) -> dict[str, str]:
     parts = {
         "dataset": [loader.dataset.metainfo["classes"], len(loader.dataset)],
         "choice of photos": [hashlib.sha256(names.encode(errors="replace")).hexdigest(), data["source"].get("shares")],
+        "set of labels": hashlib.sha256(b"".join(map(_labels, loader.dataset.records))).hexdigest(),
         "kind of synthetic scene": {**(data.get("synthetic") or {}), "backgrounds": None},
         "model": without_pretraining(config["model"]),
         "number of epochs": runner.max_epochs,
@@ -30,5 +33,20 @@ def recipe_of(runner: Runner) -> dict[str, str]:
         "ema_window": hooks.get("WeightAverageHook"),
         "distillation": without_pretraining({**hooks.get("DistillationHook", {}), "checkpoint": None}),
         "seed": runner.seed,
+        "accumulation or scaling of the rate": [wrapper.get("accumulative_counts", 1), config.get("auto_scale_lr")],
+        "hook for the rate": config["default_hooks"].get("param_scheduler"),
     }
     return {name: json.dumps(value, sort_keys=True, default=str) for name, value in parts.items()}
+
+
+def changes(stored: Mapping[str, str], recipe: Mapping[str, str]) -> list[str]:
+    """An earlier release stored fewer parts, and did not always name a model's scope."""
+
+    def read(text: str) -> Any:
+        return json.loads(text, object_hook=lambda part: {key: part[key] for key in part if key != "_scope_"})
+
+    return [name for name in recipe if name in stored and read(stored[name]) != read(recipe[name])]
+
+
+def _labels(record: Record) -> bytes:
+    return json.dumps([record.boxes.round(2).tolist(), record.labels.tolist()]).encode()

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
+from urllib.error import URLError
 
 import torch
 from filelock import FileLock, Timeout
@@ -56,6 +57,23 @@ class _QuietRunner(Runner):
             torch.nn.Module.to(model, memory_format=torch.channels_last)
         return super().wrap_model(model_wrapper_cfg, model)
 
+    def _init_model_weights(self) -> None:
+        try:
+            super()._init_model_weights()
+        except URLError as error:
+            raise InsulatorError(
+                f"the model's pretrained weights cannot be downloaded ({error.reason}): give the path of a copy as "
+                "model.backbone.init_cfg.checkpoint, or start from scratch with model.backbone.init_cfg=None"
+            ) from error
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with building("optim_wrapper"):
+            return super().build_optim_wrapper(optim_wrapper)
+
+    def build_evaluator(self, evaluator: Any) -> Any:
+        with building("val_evaluator"):
+            return super().build_evaluator(evaluator)
+
     def register_hook(self, hook: Any, priority: Any = None) -> None:
         with building("a hook"):
             super().register_hook(hook, priority)
@@ -73,7 +91,7 @@ def train(
     `dataset` is the config's, if the caller has read it already.
     """
     choose_device()
-    _join_processes()
+    _join_processes(config.get("launcher"))
     config, dataset, name = deepcopy(config), dataset or dataset_of(config), Path(config.filename or "run").stem
     work_dir = work_dir or (Path(config.work_dir) if config.get("work_dir") else None)
     resume = resume or bool(config.get("resume"))
@@ -86,6 +104,8 @@ def train(
     config.inference = config.get("inference") or {}
     settle_roles(config, dataset.classes, (resume and _begun(work_dir, name)) or start)
     notes = [*dataset.notes, *keep_thresholds(config, dataset, start)]
+    if config.get("default_scope") and not config.get("train_pipeline"):
+        notes.append("photos are augmented as `augment` says, not by an inherited pipeline; train_pipeline sets one")
     resolved = resolve(config, dataset)
 
     with ExitStack() as stack:
@@ -117,8 +137,17 @@ def _begun(work_dir: Path | None, name: str) -> dict[str, Any]:
     return read_checkpoint(last)["meta"] if last and last.is_file() else {}
 
 
-def _join_processes() -> None:
-    if "WORLD_SIZE" in os.environ and not is_distributed():
+def _join_processes(launcher: str | None) -> None:
+    """With no `launcher`, torchrun is known by its environment."""
+    if is_distributed() or launcher == "none":
+        return
+    if launcher == "pytorch" and "WORLD_SIZE" not in os.environ:
+        raise InsulatorError("--launcher pytorch needs torchrun to start the processes, as tools/dist_train.sh does")
+    if launcher in ("slurm", "mpi"):
+        if not torch.cuda.is_available():
+            raise InsulatorError(f"--launcher {launcher} needs GPUs: on CPUs, use torchrun")
+        init_dist(launcher, backend="nccl")
+    elif "WORLD_SIZE" in os.environ:
         warnings.filterwarnings("ignore", "Setting MKL_NUM_THREADS|`broadcast_buffers` is deprecated")
         if torch.cuda.is_available():
             init_dist("pytorch", backend="nccl")

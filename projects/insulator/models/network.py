@@ -49,6 +49,7 @@ class _PredictingNetwork(nn.Module):
         super().__init__()
         self.model = model
         head = model.roi_head.bbox_head if hasattr(model, "roi_head") else model.bbox_head  # type: ignore[union-attr]
+        head = head[-1] if isinstance(head, nn.ModuleList) else head  # a cascade
         self.num_classes: int = head.num_classes  # type: ignore[union-attr, assignment]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:

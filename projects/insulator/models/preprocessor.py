@@ -50,14 +50,16 @@ class BatchPreprocessor(DetDataPreprocessor):
         padded_targets: bool = False,
         mean: Sequence[float] = (0.0, 0.0, 0.0),
         std: Sequence[float] = (255.0, 255.0, 255.0),
+        bgr_to_rgb: bool = True,
     ) -> None:
-        super().__init__(mean=mean, std=std, bgr_to_rgb=True, pad_size_divisor=32, pad_value=0)
-        self.size, self.padded_targets = size, padded_targets
+        """As in mmdet, a network that is not given `bgr_to_rgb` takes BGR, and `mean` and `std` are in its order."""
+        super().__init__(mean=mean, std=std, bgr_to_rgb=bgr_to_rgb, pad_size_divisor=32, pad_value=0)
+        self.size, self.padded_targets, self.takes_rgb = size, padded_targets, bgr_to_rgb
         depth = -np.log(transmission(size, size, 1.0), dtype=np.float32)
         self.register_buffer("fog_depth", torch.from_numpy(depth), persistent=False)
 
     def normalise(self, images: Tensor) -> Tensor:
-        return (images - self.mean) / self.std
+        return ((images if self.takes_rgb else images[:, [2, 1, 0]]) - self.mean) / self.std
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if "photos" not in data:
@@ -73,7 +75,7 @@ class BatchPreprocessor(DetDataPreprocessor):
             if "fog" in data:
                 airlight, beta = data["fog"].T[..., None, None, None]
                 images = images.lerp_(255 * airlight, 1 - torch.exp(-beta * self.fog_depth))
-            images = images.sub_(self.mean).div_(self.std)
+            images = (images if self.takes_rgb else images.flip(1)).sub_(self.mean).div_(self.std)
         strings = StringTargets(*(data[name] for name in StringTargets._fields)) if "spans" in data else None
         targets = PaddedTargets(data["boxes"], data["labels"], strings)
         return {"inputs": images, "data_samples": targets if counts is None else self._samples(targets, counts)}

@@ -1,6 +1,10 @@
-"""The settings of training augmentation."""
+"""The settings of training augmentation, and of synthetic scenes."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+from insulator.datasets.record import Record
+from insulator.datasets.synthetic.surroundings import photos_in
 
 
 @dataclass(frozen=True)
@@ -27,3 +31,16 @@ class Augment:
 
     def side(self, image_size: int) -> int:
         return max(1, round(image_size * self.crop / 32)) * 32
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """A config's `synthetic`."""
+
+    share: float = 0.5  # of the training images
+    uses: int = 6  # how often each scene is drawn
+    marks: bool = True  # fractures, chips and burns, besides missing discs
+    backgrounds: str | None = None  # a folder of photos with no insulator, besides the training photos' free parts
+
+    def empty_photos(self) -> list[Record]:
+        return photos_in(Path(self.backgrounds)) if self.backgrounds else []

@@ -14,10 +14,11 @@ from torch.utils.data import Dataset
 import insulator.compat  # noqa: F401  # a spawned worker gets here without `register`
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
+from insulator.datasets.batches.augment import Synthetic
 from insulator.datasets.batches.cache import PixelCache
 from insulator.datasets.batches.collate import Item
 from insulator.datasets.batches.frames import frames_of
-from insulator.datasets.batches.rendered import RenderedScenes, Synthetic
+from insulator.datasets.batches.rendered import RenderedScenes
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.source import Source
@@ -52,6 +53,7 @@ class TrainingPhotos(_Split):
         cache_gb: float,
         cache_dir: str,
         synthetic: dict[str, Any] | None = None,
+        threads: int | None = None,
     ) -> None:
         super().__init__(source, "train")
         self._spec = ModelSpec.from_dict(spec)
@@ -65,7 +67,7 @@ class TrainingPhotos(_Split):
             shapes.append(self._rendered.size)
         self._slot = max(shape[0] for shape in shapes), max(shape[1] for shape in shapes)
         self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
-        self._threads = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
+        self._threads = ThreadPoolExecutor(threads or min(16, os.cpu_count() or 1))
 
     @property
     def weights(self) -> np.ndarray:
@@ -137,8 +139,15 @@ class PipelinePhotos(_Split):
 
 @DATASETS.register_module()
 class ValidationPhotos(_Split):
-    def __init__(self, *, source: dict[str, Any]) -> None:
-        super().__init__(source, "val")
+    """Records, for a loop that detects in whole photos."""
+
+    def __init__(
+        self, *, source: dict[str, Any], split: str = "val", pipeline: Any = None, lazy_init: bool = False
+    ) -> None:
+        """`init_detector` takes `pipeline` from the config, and with `lazy_init` builds this where no photos are."""
+        self.metainfo = {}
+        if not lazy_init:
+            super().__init__(source, split)
 
     def __getitem__(self, index: int) -> Record:
         return self.records[index]

@@ -3,36 +3,22 @@
 import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from mmengine.dist import get_dist_info
 
+from insulator.datasets.batches.augment import Synthetic
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.synthetic import CLASSES, Scene, Style, render
-from insulator.datasets.synthetic.surroundings import backdrops_of, photos_in
+from insulator.datasets.synthetic.surroundings import backdrops_of
 from insulator.datasets.synthetic.write import Renderers
 from insulator.inference.runtimes import cores
 from insulator.inference.spec import ModelSpec
 
 _WINDOW = 1024  # a step draws from this many of the latest scenes
 _AHEAD = 16  # scenes for each core, rendered before they are needed
-
-
-@dataclass(frozen=True)
-class Synthetic:
-    """A config's `synthetic`."""
-
-    share: float = 0.5  # of the training images
-    uses: int = 6  # how often each scene is drawn
-    marks: bool = True  # fractures, chips and burns, besides missing discs
-    backgrounds: str | None = None  # a folder of photos with no insulator, besides the training photos' free parts
-
-    def empty_photos(self) -> list[Record]:
-        return photos_in(Path(self.backgrounds)) if self.backgrounds else []
 
 
 class RenderedScenes:

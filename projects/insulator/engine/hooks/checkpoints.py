@@ -4,13 +4,14 @@ import json
 import math
 import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
 from mmengine.dist import all_gather_object, is_main_process, master_only
-from mmengine.hooks import Hook
+from mmengine.hooks import EarlyStoppingHook, Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
@@ -28,7 +29,7 @@ from insulator.engine.checkpoint import (
 )
 from insulator.engine.failures import DivergedError
 from insulator.engine.optim import unwrapped
-from insulator.engine.recipe import recipe_of
+from insulator.engine.recipe import changes, recipe_of
 from insulator.engine.transfer import transfer
 from insulator.evaluation.plots import plot_history
 
@@ -50,9 +51,19 @@ class RunCheckpointHook(Hook):
         load_from: str | None = None,
         resume: bool = False,
         seconds: float = 30.0,
+        interval: int | None = None,
+        max_keep_ckpts: int = -1,
+        save_best: str = "auto",
+        rule: str = "greater",
         size_from_flag: bool = False,  # does nothing, but stands in the config.py of release 0.1's runs
     ) -> None:
-        """last.pth is written after the first epoch, and then at the first epoch's end after each `seconds`."""
+        """last.pth is written after the first epoch, and then at the first epoch's end after each `seconds`.
+
+        The next four are as in MMEngine, but epoch_N.pth is written only if `interval` or `max_keep_ckpts` asks.
+        """
+        self._interval, self._most_kept = interval or (1 if max_keep_ckpts > 0 else -1), max_keep_ckpts
+        self._judged_by = ["mAP50", "mAP50-95"] if save_best == "auto" else [save_best]
+        self._sign = 1 if rule == "greater" else -1
         self._spec, self._load_from, self._resume, self._seconds = spec, load_from, resume, seconds
         self._presets, self._fingerprints = presets or {}, ""
         self._thresholds: dict[str, float] = {}  # of the latest validation
@@ -76,6 +87,12 @@ class RunCheckpointHook(Hook):
         if is_main_process():
             self._fingerprints = fingerprints(runner.train_dataloader.dataset.records, self._fingerprints)
 
+    def before_test(self, runner: Runner) -> None:
+        """`Runner.test` with no `load_from` would score untrained weights."""
+        if not runner._has_loaded and not self._history:
+            path = find_checkpoint(Path(runner.work_dir, "best.pth"))
+            load_weights(unwrapped(runner.model), read_checkpoint(path)["state_dict"], path)
+
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         for name, value in outputs.items():
             self._losses[name].append(float(value))
@@ -87,6 +104,8 @@ class RunCheckpointHook(Hook):
         self._losses.clear()
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
+        if self._judged_by[0] not in metrics:
+            raise InsulatorError(f"validation gives no {self._judged_by[0]} for save_best, but {', '.join(metrics)}")
         self._history[-1].update({name: float(value) for name, value in metrics.items()})
         if not self._spec.get("second_pass"):  # validation makes one pass, whose scores are not those of two
             self._thresholds = dict(runner.val_evaluator.metrics[0].thresholds)
@@ -96,6 +115,8 @@ class RunCheckpointHook(Hook):
 
     def after_train(self, runner: Runner) -> None:
         self._save(runner, last=True)
+        if runner.epoch < runner.max_epochs:
+            master_only(print)(f"Stopped early, after epoch {runner.epoch} of {runner.max_epochs}.")
         if is_main_process():
             plot_history(self._history, self._folder / "curves.png", self._spec["classes"])
 
@@ -105,9 +126,10 @@ class RunCheckpointHook(Hook):
         if runner.epoch == self._saved_epoch:
             return
         scored = [row for row in self._history if "mAP50" in row]
-        best = max(reversed(scored), key=lambda row: row["mAP50"] + row["mAP50-95"], default=None)
+        best = max(reversed(scored), key=self._merit, default=None)
         is_best = best is self._history[-1] or (runner.val_loop is None and last)
-        if not (is_best or last):
+        is_kept = self._interval > 0 and runner.epoch % self._interval == 0
+        if not (is_best or is_kept or last):
             return
         live = unwrapped(runner.model).state_dict()
         if not torch.stack(torch._foreach_norm([t for t in live.values() if t.is_floating_point()])).isfinite().all():
@@ -119,6 +141,10 @@ class RunCheckpointHook(Hook):
             stream.writelines(f"{json.dumps(row)}\n".encode() for row in self._history)
         if is_best:
             write_checkpoint(self._folder / "best.pth", **checkpoint)
+        if is_kept:
+            write_checkpoint(self._folder / f"epoch_{runner.epoch}.pth", **checkpoint)
+            if self._most_kept > 0:
+                (self._folder / f"epoch_{runner.epoch - self._most_kept * self._interval}.pth").unlink(missing_ok=True)
         if last:
             training = dict(
                 weights=dict(live),
@@ -129,6 +155,9 @@ class RunCheckpointHook(Hook):
             )
             write_checkpoint(self._folder / "last.pth", **checkpoint, training=training)
             self._saved_at, self._saved_epoch = time.perf_counter(), runner.epoch
+
+    def _merit(self, row: dict[str, float]) -> float:
+        return self._sign * sum(row.get(name, -self._sign * math.inf) for name in self._judged_by)
 
     def _meta(self, runner: Runner) -> dict[str, Any]:
         specs = {"default": self._spec, **self._presets}
@@ -142,9 +171,7 @@ class RunCheckpointHook(Hook):
         if "training" not in checkpoint:
             raise InsulatorError(f"{path} holds weights only: start from it with --load-from instead of --resume")
         training, meta = checkpoint["training"], checkpoint["meta"]
-        if changed := [
-            name for name, value in recipe_of(runner).items() if training["recipe"].get(name, value) != value
-        ]:
+        if changed := changes(training["recipe"], recipe_of(runner)):
             raise InsulatorError(
                 f"{path} was trained with another {' and '.join(changed)}: repeat the first command to resume, "
                 f"or start a new run from it with --load-from {path}"
@@ -157,5 +184,8 @@ class RunCheckpointHook(Hook):
         self._history, self._saved_epoch = training["history"], meta["epoch"]
         self._thresholds, self._fingerprints = thresholds_in(meta)["default"], meta.get("fingerprints", "")
         self._started -= self._history[-1]["seconds"]
+        for hook, row in product(runner.hooks, self._history):
+            if isinstance(hook, EarlyStoppingHook) and "mAP50" in row:  # it saves no state of its own
+                hook.after_val_epoch(runner, row)
         runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         master_only(print)(f"Resuming after epoch {meta['epoch']} of {runner.max_epochs}.")
