@@ -128,15 +128,17 @@ PIPELINE = [
 ]
 
 
-@pytest.mark.parametrize("settings", [{"augment.hue": 0, "augment.brightness": 0}, {"train_pipeline": PIPELINE}])
+@pytest.mark.parametrize(
+    "settings", [{"augment.hue": 0}, {"train_pipeline": PIPELINE}, {"model.data_preprocessor.bgr_to_rgb": False}]
+)
 def test_batches_are_drawn_in_their_own_colours_with_their_boxes(tmp_path, settings):
     data = write_scenes(tmp_path / "data", counts={"train": 3, "val": 1}, size=(128, 96))
     for path in data.rglob("*.jpg"):  # the noise keeps them from being copies of each other
         noise = np.random.default_rng(list(path.read_bytes()[-20:])).integers(40, size=(96, 128, 1))
-        Image.fromarray(np.uint8(noise + np.array((20, 160, 20)))).save(path)
+        Image.fromarray(np.uint8(noise + np.array((20, 160, 90)))).save(path)
     overrides = {"data_root": str(data), "image_size": 128, "batch_size": 2, **settings}
     paths = write_batches(load_config(TESTS / "engine" / "tiny.py", overrides), tmp_path / "out", batches=3)
     assert len(paths) == 3  # more than an epoch has
     red, green, blue = np.asarray(Image.open(paths[2]), int)[26:].transpose(2, 0, 1)
-    assert (green > red + 30).mean() > 0.3
+    assert ((green > blue + 10) & (blue > red + 10)).mean() > 0.3
     assert ((blue > 230) & (red < 40)).any()  # the colour of a string's box

@@ -41,6 +41,7 @@ def write_batches(config: Config, out: Path, batches: int = 2, epoch: int = 1) -
             with torch.no_grad():
                 inputs, targets = map(preprocessor(batch, training=True).get, ("inputs", "data_samples"))
             pixels = (inputs * preprocessor.std + preprocessor.mean).round().clamp(0, 255).byte().permute(0, 2, 3, 1)
+            pixels = pixels if preprocessor.takes_rgb else pixels.flip(3)
             tiles = [
                 (f"image {index + 1}", _drawn(image, targets, index, legible(dataset.classes)))
                 for index, image in enumerate(pixels.contiguous().numpy())
