@@ -129,9 +129,13 @@ def _loaded(config: "Config | str | Path", overrides: Overrides) -> "Config":
 
 def _checked(checkpoint: str | Path, config: "Config | str | Path | None", overrides: Overrides) -> "Config | None":
     """The config, once the mistakes that need no torch are ruled out."""
-    from insulator.config.files import find_checkpoint
+    from insulator.config.files import find_checkpoint, listed
+    from insulator.datasets.source import Source
 
     loaded = None if config is None else _loaded(config, overrides)
     if str(checkpoint) not in SHIPPED_PRESETS:
         find_checkpoint(checkpoint)
+    for root in map(str, listed((overrides or {}).get("data_root"))):
+        if not Path(root).exists():
+            Source(root).load()  # for its message
     return loaded

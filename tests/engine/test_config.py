@@ -176,13 +176,14 @@ def test_mistakes_in_configs_and_paths_are_reported_without_torch(tiny, scenes):
         ["train", "baselines/retinanet", "--data", "nowhere"],
         ["train", str(tiny), "--data", str(scenes), "--load-from", "none.pth"],
         ["test", "none.pth"],
+        ["test", "insulator_rt", "--data", "nowhere", "insulator_rt"],
         ["export", "yolo5s", "none.pth"],
     ]
     script = f"""
 import sys
 from insulator.apis import load_detector
 from insulator.cli.main import main
-assert [main(command) for command in {commands}] == [1] * 5
+assert [main(command) for command in {commands}] == [1] * 6
 assert load_detector(preset="fast", runtime="onnxruntime").preset == "fast"
 assert "torch" not in sys.modules
 """

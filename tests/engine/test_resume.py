@@ -1,5 +1,6 @@
 """A run that is killed and resumed ends as if nothing had happened."""
 
+import json
 import multiprocessing
 import runpy
 import shutil
@@ -117,6 +118,8 @@ def test_changed_labels_are_refused_unless_an_earlier_release_began_the_run(
     last = finished.checkpoint()
     del last["training"]["recipe"]["set of labels"]
     last["training"]["recipe"]["model"] = last["training"]["recipe"]["model"].replace('"_scope_": "mmyolo", ', "")
+    photos = json.loads(last["training"]["recipe"]["choice of photos"])[0]
+    last["training"]["recipe"]["choice of photos"] = json.dumps([photos, [7, 3]])  # shares that it had inherited
     last["meta"] = {key: last["meta"][key] for key in ("classes", "epoch", "iter")}
     last["meta"] |= dict(format_version=1, thresholds={"default": {}}, size=64, size_from_flag=False)
     torch.save(last, finished / "last.pth")

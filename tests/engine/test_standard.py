@@ -100,7 +100,7 @@ def test_early_stopping_ends_a_run_and_resuming_does_not_undo_it(train, child):
 @pytest.mark.parametrize("base", [YOLOV5, RTMDET, YOLOX, RETINANET], ids=["YOLOv5", "RTMDet", "YOLOX", "RetinaNet"])
 def test_a_whole_library_config_takes_our_flags(train, child, scenes, base):
     config = child("model = dict(backbone=dict(init_cfg=None))", base=base)
-    run = train(Path("run"), "--epochs", "1", "--size", "64", "--batch-size", "4", "precision=fp32", config=config)
+    run = train(Path("run"), "--epochs", "1", "--size", "64", "--batch-size", "4", config=config)
     [epoch] = run.history
     assert 0 < epoch["loss"] < math.inf
     detector = apis.load_detector(run / "best.pth")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from insulator.cli.options import add_model_options, overrides_from
+from insulator.cli.options import add_model_options, model_from, overrides_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from insulator.apis import export
 
     export(
-        args.checkpoint,
-        args.config,
+        *model_from(args),
         overrides_from(args),
         out=args.out,
         precisions=[args.precision] if args.precision else ["fp32", "int8"],

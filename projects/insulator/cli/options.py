@@ -24,9 +24,17 @@ def add_config_options(parser: ArgumentParser) -> None:
 
 
 def add_model_options(parser: ArgumentParser, help: str) -> None:
-    parser.add_argument("config", nargs="?", metavar="CONFIG", help="default: what the model says of itself")
-    parser.add_argument("checkpoint", metavar="CHECKPOINT", help=help)
+    """With nargs="?", argparse would refuse a flag between the two."""
+    parser.add_argument("first", metavar="[CONFIG]", help="default: what the model says of itself")
+    parser.add_argument("second", metavar="CHECKPOINT", help=help).required = False
     add_override_options(parser)
+
+
+def model_from(args: Namespace) -> tuple[str, str | None]:
+    """The checkpoint, and the config if one was given."""
+    if args.second is None and args.first.endswith(".py"):
+        raise InsulatorError(f"{args.first} is a config: give a checkpoint after it")
+    return (args.first, None) if args.second is None else (args.second, args.first)
 
 
 def add_override_options(parser: ArgumentParser) -> None:

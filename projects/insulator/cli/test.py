@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from insulator.cli.options import add_model_options, overrides_from
+from insulator.cli.options import add_model_options, model_from, overrides_from
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,8 +21,7 @@ def run(args: Namespace) -> None:
     from insulator.apis import test
 
     test(
-        args.checkpoint,
-        args.config,
+        *model_from(args),
         overrides_from(args),
         split=args.split,
         preset=args.preset,

@@ -8,3 +8,4 @@ ops.install()
 platforms.install()
 detectors.install()
 warnings.filterwarnings("ignore", "torch.meshgrid")  # mmdet's priors rely on the default indexing
+warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning)  # in RTMDet and YOLOX

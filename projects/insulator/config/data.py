@@ -35,7 +35,8 @@ def dataset_of(config: Config) -> Dataset:
 def _check_named(config: Config, split: str, dataset: Dataset) -> None:
     """A config for MMDetection names its files and classes. We find those in `data_root`, and they must agree."""
     key, roots = f"{split}_dataloader.dataset", source_of(config).roots
-    named = value_at(config.to_dict(), key) or {}
+    if not (named := value_at(config.to_dict(), key)):
+        return
     classes = value_at(named, "metainfo.classes", dataset.classes)
     if set(classes) != set(dataset.classes):
         raise InsulatorError(

@@ -100,7 +100,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
             vis_backends=[dict(type="TensorboardVisBackend" if config.tensorboard else "LocalVisBackend")],
         ),
     )
-    if dataset.splits["val"] and plain.get("val_dataloader", {}) is not None:
+    if dataset.splits["val"] and None not in (plain.get("val_dataloader", {}), plain.get("val_cfg", {})):
         resolved |= _scoring(plain, "val", source, "val", {**spec, "second_pass": None, "strips": None})  # `thresholds`
     resolved |= _scoring(plain, "test", source, "test" if dataset.splits.get("test") else "val", spec)
     if is_distributed():

@@ -4,6 +4,7 @@ Those of Insulator-RT from release 0.1 cut crops and have no string map, and the
 a network with more layers.
 """
 
+import json
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -23,3 +24,10 @@ def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
         config.model.bbox_head.type = "AnchorFreeHead"
         config.model.neck.pop("depth", None)
     return config
+
+
+def keep_shares(config: Config, last: Mapping[str, Any]) -> None:
+    """Inherited shares then applied to any datasets, so a run that began with them goes on with them."""
+    recipe = last.get("training", {}).get("recipe", {})
+    if "choice of photos" in recipe and "set of labels" not in recipe:
+        config.data = {"shares": json.loads(recipe["choice of photos"])[1], **(config.get("data") or {})}

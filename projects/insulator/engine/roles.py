@@ -16,10 +16,11 @@ from insulator.inference.spec import ModelSpec
 def settle_roles(config: Config, classes: Sequence[str], start: Mapping[str, Any]) -> None:
     """State in `config` what it leaves open, as the checkpoint `start` has it or else as the user answers."""
     stated, earlier = config.inference, start.get("presets", {}).get("default", {})
+    knows_all = "format_version" in start and set(classes) <= set(start["classes"])
     if "string_class" not in stated:
         if earlier.get("string_class") in classes:
             stated.string_class = earlier["string_class"]
-        elif set(classes) <= set(start.get("classes", ())) and (earlier or ModelSpec.string_class not in classes):
+        elif knows_all and (earlier or ModelSpec.string_class not in classes):
             stated.string_class = None  # the earlier model had none among these either
         elif ModelSpec.string_class not in classes:
             stated.string_class = _ask(classes)

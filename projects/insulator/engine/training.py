@@ -26,6 +26,7 @@ from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
 from insulator.engine.checkpoint import read_checkpoint, read_weights
 from insulator.engine.device import choose_device
+from insulator.engine.earlier import keep_shares
 from insulator.engine.failures import advising, building
 from insulator.engine.hooks.progress import ProgressHook
 from insulator.engine.roles import settle_roles
@@ -51,6 +52,9 @@ class _QuietRunner(Runner):
         """A resumed run keeps the config that it began with."""
         if is_main_process() and not self.cfg.default_hooks.checkpoint.resume:
             self.cfg.dump(str(Path(self.work_dir, "config.py")))
+
+    def load_or_resume(self) -> None:
+        """`RunCheckpointHook` does both."""
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
         if self.distributed:  # the wrapper lays out its gradients as the weights are now
@@ -102,7 +106,9 @@ def train(
         read_checkpoint(find_checkpoint(teacher))
     start = read_weights(find_checkpoint(config.load_from))["meta"] if config.load_from else {}
     config.inference = config.get("inference") or {}
-    settle_roles(config, dataset.classes, (resume and _begun(work_dir, name)) or start)
+    begun = _begun(work_dir, name) if resume else {}
+    keep_shares(config, begun)
+    settle_roles(config, dataset.classes, begun.get("meta", start))
     notes = [*dataset.notes, *keep_thresholds(config, dataset, start)]
     if config.get("default_scope") and not config.get("train_pipeline"):
         notes.append("photos are augmented as `augment` says, not by an inherited pipeline; train_pipeline sets one")
@@ -131,10 +137,10 @@ def train(
 
 
 def _begun(work_dir: Path | None, name: str) -> dict[str, Any]:
-    """The description in the last.pth that a run would resume from."""
+    """The last.pth that a run would resume from."""
     runs = {0: work_dir} if work_dir else runs_of(name)
     last = runs[max(runs)] / "last.pth" if runs else None
-    return read_checkpoint(last)["meta"] if last and last.is_file() else {}
+    return read_checkpoint(last) if last and last.is_file() else {}
 
 
 def _join_processes(launcher: str | None) -> None:
