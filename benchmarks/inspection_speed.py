@@ -20,7 +20,7 @@ from insulator.core.photo import is_photo
 from insulator.inference.detector import SCORING_THRESHOLD
 from insulator.inference.exported import SHIPPED, ExportedDetector
 from insulator.inspection import inspect, load_model
-from insulator.inspection.reports import FORMATS
+from insulator.inspection.reports import DEFAULT_FORMATS
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -32,14 +32,14 @@ def last_json(*command: object) -> dict[str, float]:
 
 
 def rates(folder: Path, model: ExportedDetector, passes: int) -> tuple[float, float]:
-    """Photos a second to `detections.json`, and to every report. As for the peer, the model is loaded and warm."""
+    """Photos a second to `detections.json`, and to the default reports. As for the peer, the model is loaded and warm."""
 
     def rate(formats: Sequence[str]) -> float:
         with TemporaryDirectory() as out:
             start = time.perf_counter()
             return len(inspect(folder, out, model=model, formats=formats).shots) / (time.perf_counter() - start)
 
-    plain, full = zip(*[(rate([]), rate(list(FORMATS))) for _ in range(1 + passes)][1:], strict=True)
+    plain, full = zip(*[(rate([]), rate(DEFAULT_FORMATS)) for _ in range(1 + passes)][1:], strict=True)
     return statistics.median(plain), statistics.median(full)
 
 
@@ -65,7 +65,7 @@ def accuracy(args: argparse.Namespace, folder: Path, detections: Path) -> str:
 
 
 def speed(args: argparse.Namespace, scratch: Path) -> None:
-    print("| Photos | Model | Photos/s | Times the peer | All reports add | Launch to first result | mAP50 / 50-95 |")
+    print("| Photos | Model | Photos/s | Times the peer | Reports add | Launch to first result | mAP50 / 50-95 |")
     print("|---|---|---|---|---|---|---|")
     for number, folder in enumerate(args.photos):
         name, peer_rate = "/".join(folder.resolve().parts[-3:]), None
@@ -91,24 +91,9 @@ def speed(args: argparse.Namespace, scratch: Path) -> None:
             )
 
 
-def page_seconds(page_path: Path) -> str:
-    """To open the report, and to filter it."""
-    if not (chromium := shutil.which("chromium")):
-        return ""
-    from playwright.sync_api import sync_playwright
-
-    painted = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now() / 1000))))"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.goto(page_path.as_uri())
-        opened = page.evaluate(painted)
-        page.fill("[name=text]", "1")
-        return f"{opened:.2f} s / {page.evaluate(painted) - opened:.2f} s"
-
-
 def scale(args: argparse.Namespace, scratch: Path) -> None:
-    print("| Photos | Preset | Findings | Photos/s, whole command | Peak memory | Page opens / filters in |")
-    print("|---|---|---|---|---|---|")
+    print("| Photos | Preset | Photos/s, whole command | Peak memory |")
+    print("|---|---|---|---|")
     photos = [photo for folder in args.photos for photo in photos_in(folder)]
     for count in args.counts:
         for index, photo in enumerate(islice(cycle(photos), count)):
@@ -117,11 +102,7 @@ def scale(args: argparse.Namespace, scratch: Path) -> None:
             link.symlink_to(photo)
         for preset in args.presets:
             seconds, peak = launch(scratch / str(count), out := scratch / "report", args.model, preset, "--workers=4")
-            findings = (out / "findings.csv").read_bytes().count(b"\n") - 1
-            page = page_seconds(out / "report.html")
-            print(
-                f"| {count:,} | {preset} | {findings:,} | {count / seconds:.1f} | {peak:.0f} MB | {page} |", flush=True
-            )
+            print(f"| {count:,} | {preset} | {count / seconds:.1f} | {peak:.0f} MB |", flush=True)
             shutil.rmtree(out)
 
 

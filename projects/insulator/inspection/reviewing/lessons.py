@@ -131,7 +131,7 @@ class Errors(NamedTuple):
         for index, lesson in enumerate(lessons):
             ours, theirs = np.reshape(found[lesson.stem], (-1, 4)), lesson.defects
             hits = (_holds(ours, theirs) | _holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
-            missed[index], false[index] = (~hits.any(0)).sum(), (~hits.any(1)).sum()
+            missed[index], false[index] = np.count_nonzero(~hits.any(0)), np.count_nonzero(~hits.any(1))
         return cls(missed, false)
 
 
