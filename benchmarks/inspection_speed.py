@@ -32,7 +32,7 @@ def last_json(*command: object) -> dict[str, float]:
 
 
 def rates(folder: Path, model: ExportedDetector, passes: int) -> tuple[float, float]:
-    """Photos a second to `detections.json`, and to the default reports. As for the peer, the model is loaded and warm."""
+    """Photos a second to `detections.json`, and to the default reports, with the model loaded and warm."""
 
     def rate(formats: Sequence[str]) -> float:
         with TemporaryDirectory() as out:

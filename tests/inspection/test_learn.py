@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+from insulator import apis
 from insulator.config.files import find_checkpoint
 from insulator.core.errors import InsulatorError
+from insulator.datasets.synthetic import write_scenes
 from insulator.engine.checkpoint import read_checkpoint, thresholds_in
 from insulator.inspection import inspect, load_flight
-from insulator.inspection.reviewing.edits import Changes, Edit
+from insulator.inspection.reviewing.edits import Changes, Edit, Origin
 from insulator.inspection.reviewing.lessons import Errors, choose_lessons, judge
 from insulator.inspection.reviewing.log import Log
 from insulator.learn import learn
@@ -51,9 +53,18 @@ def test_the_verdict_on_a_new_model(missed, false, words):
     assert (is_better, words in text) == (words == "is better", True)
 
 
-def test_learning_keeps_the_classes_thresholds_and_first_stages_of_the_shipped_model(flight, tmp_path):
-    lines = []
-    learned = learn([confirm(flight).folder], tmp_path / "learned", steps=1, log=lines.append)
+def test_learning_keeps_the_classes_thresholds_and_first_stages_of_the_shipped_model(model, tmp_path, monkeypatch):
+    def export(checkpoint, precisions, whole=apis.export, **options):
+        if precisions == ["int8"]:  # it takes a minute, and has tests of its own
+            raise InsulatorError("it drifts")
+        return whole(checkpoint, precisions=precisions, **options | {"views": 2})
+
+    monkeypatch.setattr(apis, "export", export)
+    scenes = write_scenes(tmp_path / "scenes", counts={"train": 5}, size=(192, 128))
+    flight, lines = inspect(scenes, tmp_path / "report", model=model, score=1), []
+    drawn = Origin("broken", (40, 40, 70, 70))
+    Log(flight.folder).add(Edit(s.key, "Ada", "", s.key, s.file, drawn, Changes("confirmed")) for s in flight.shots)
+    learned = learn([flight.folder], tmp_path / "learned", steps=1, log=lines.append)
     old, new = read_checkpoint(find_checkpoint("insulator_rt")), read_checkpoint(learned.checkpoint)
     assert thresholds_in(new["meta"]) == thresholds_in(old["meta"])
     same = {
@@ -61,5 +72,5 @@ def test_learning_keeps_the_classes_thresholds_and_first_stages_of_the_shipped_m
         for name, weight in old["state_dict"].items()
     }
     assert same["backbone.features.conv_stem.weight"] and not same["neck.fold.conv.weight"]
-    assert (learned.is_better, learned.model.is_file()) == (False, True)
+    assert (learned.is_better, learned.model.name) == (False, "model.onnx")
     assert "Keep the old one" in lines[-1]

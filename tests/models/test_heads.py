@@ -189,3 +189,13 @@ def test_the_light_neck_gives_three_levels_of_one_width():
         [16] * 3,
         [8, 16, 32],
     )
+
+
+@pytest.mark.parametrize("kind", ["PaddedYOLOv5Head", "AnchorFreeHead"])
+def test_a_default_loss_never_reads_a_value_back(kind):
+    """Meta tensors have no values, so this fails on any branch or shape that a CUDA graph could not replay."""
+    head = MODELS.build(ConfigDict(type=kind, num_classes=2, in_channels=CHANNELS)).to("meta")
+    levels = [each.detach().to("meta").requires_grad_() for each in features(2)]
+    targets = PaddedTargets(torch.empty(2, 4, 4, device="meta"), torch.empty(2, 4, dtype=torch.long, device="meta"))
+    sum(head.padded_loss(head(levels), targets).values()).backward()
+    assert all(level.grad.shape == level.shape for level in levels)
