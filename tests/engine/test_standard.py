@@ -15,6 +15,7 @@ import torch
 from mmdet.apis import DetInferencer, inference_detector, init_detector
 from mmengine import Config, ConfigDict, MessageHub
 from mmengine.runner import Runner, save_checkpoint
+from mmyolo.registry import MODELS
 
 from insulator import apis
 from insulator.compat.bf16 import prepare_for_bf16
@@ -114,6 +115,14 @@ def test_a_whole_library_config_takes_our_flags(train, child, scenes, base):
     shutil.rmtree(run.folder)
 
 
+@pytest.mark.parametrize("base", [YOLOV5, RTMDET, YOLOX], ids=["RGB", "BGR", "not normalised"])
+def test_a_librarys_network_gets_the_input_that_its_own_preprocessor_makes(child, base):
+    path, rgb = child("", base=base), torch.randint(256, (3, 32, 32), dtype=torch.uint8)
+    ours = build_model(load_config(path), 2).data_preprocessor
+    theirs = MODELS.build(Config.fromfile(path).model.data_preprocessor)({"inputs": [rgb.flip(0)]})["inputs"]
+    torch.testing.assert_close(ours.normalise(rgb[None].float()), theirs)
+
+
 def test_yolov6s_stem_does_not_crash_the_cpu():
     stem, pixels = torch.nn.Conv2d(3, 16, 1, 2), torch.rand(2, 3, 128, 128)
     expected = stem(pixels)
@@ -173,8 +182,6 @@ def test_a_module_beside_the_config_is_found_but_a_checkpoint_does_not_import_it
     )
     text = "custom_imports = dict(imports=['her_neck'])\nmodel = dict(neck=dict(type='HerNeck'))\nepochs = 1"
     run = train(tmp_path / "run", config=child(text))
-    from mmyolo.registry import MODELS
-
     del MODELS.module_dict["HerNeck"], sys.modules["her_neck"], sys.path[-1]
     with pytest.raises(InsulatorError, match="type='HerNeck', which is not built in"):
         apis.load_detector(run / "best.pth")

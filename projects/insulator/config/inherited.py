@@ -10,7 +10,16 @@ from insulator.config.files import Lineage, listed
 from insulator.config.keys import ABSENT, Values, fill, put, take, value_at
 
 # Of a library's config, these stay. Its other keys concern COCO or its own loops, and stay only where changed.
-_KEPT = ("model", "optim_wrapper", "param_scheduler", "custom_hooks", "custom_imports", "load_from", "default_scope")
+_KEPT = (
+    "model",
+    "optim_wrapper",
+    "param_scheduler",
+    "custom_hooks",
+    "custom_imports",
+    "load_from",
+    "default_scope",
+    "auto_scale_lr",
+)
 # Our data path and weight average do the work of these.
 _REPLACED_HOOKS = ("EMAHook", "PipelineSwitchHook", "YOLOXModeSwitchHook", "SyncNormHook", "NumClassCheckHook")
 _SCHEDULE = {"curve": "cosine", "final": 0.05, "warmup": 0.03}

@@ -85,7 +85,7 @@ def shorten(values: Values, lineage: Lineage) -> None:
 def _shorten_optimizer(values: Values, lineage: Lineage) -> None:
     standard, short = "optim_wrapper.optimizer", "optimizer"
     parts = {name: value_at(values, name) or {} for name in (standard, short)}
-    if not (parts[standard] and all(isinstance(part, dict) for part in parts.values())):
+    if not (value_at(values, standard) is not None and all(isinstance(part, dict) for part in parts.values())):
         return
     take(values, standard)
     # Another type of optimiser would refuse the inherited momentum, so it acts as _delete_ does.

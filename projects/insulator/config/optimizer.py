@@ -5,10 +5,14 @@ from typing import Any
 import torch
 from mmengine.registry import OPTIMIZERS
 
-from insulator.config.files import listed
+from insulator.config.files import guess, listed
 from insulator.core.errors import InsulatorError
 
 _POSITIONS = ("begin", "end", "T_max", "step_size", "milestones", "periods")  # a scheduler's keys in epochs or steps
+_BY_PARAMETER = {
+    *("custom_keys", "bypass_duplicate", "bias_lr_mult", "dcn_offset_lr_mult"),
+    *(f"{kind}_decay_mult" for kind in ("bias", "norm", "dwconv", "flat")),
+}
 _LONGEST_WARMUP = 0.1  # of the run
 
 
@@ -38,6 +42,8 @@ def optim_wrapper_of(plain: dict[str, Any]) -> dict[str, Any]:
         constructor, by_parameter = "GroupedOptimConstructor", dict(backbone_lr=gain)
     elif constructor in (None, "GroupedOptimConstructor", "DefaultOptimWrapperConstructor"):
         constructor, by_parameter = "DefaultOptimWrapperConstructor", dict(by_parameter or {})
+        for key in by_parameter.keys() - _BY_PARAMETER:  # MMEngine would ignore it
+            raise InsulatorError(f"optim_wrapper.paramwise_cfg.{key} is not a setting{guess(key, _BY_PARAMETER)}")
         if gain != 1:
             by_parameter["custom_keys"] = {"backbone": dict(lr_mult=gain), **by_parameter.get("custom_keys", {})}
     elif gain != 1:

@@ -177,6 +177,7 @@ SETTINGS: Section = dict(
     auto_scale_lr=dict(enable=SWITCH, base_batch_size=COUNT),
     optim_wrapper=dict(
         type=one_of("OptimWrapper", "AmpOptimWrapper"),
+        optimizer=DICT,
         accumulative_counts=COUNT,
         clip_grad=dict(norm_type=ANY),
         constructor=optional(TEXT),
@@ -219,6 +220,11 @@ def check_settings(config: dict[str, Any], path: Path) -> None:
     if (saving := value_at(config, "default_hooks.checkpoint", {})) is None:
         raise InsulatorError("default_hooks.checkpoint cannot be None: it writes best.pth and last.pth")
     _check_section(saving, _SAVING, "default_hooks.checkpoint.")
+    for name, hook in (config.get("default_hooks") or {}).items():
+        if hook and "type" not in hook and name not in ("logger", "checkpoint"):
+            raise InsulatorError(f"default_hooks.{name} needs a type{guess(name, ['logger', 'checkpoint'])}")
+    if value_at(config, "auto_scale_lr.enable") and not value_at(config, "auto_scale_lr.base_batch_size"):
+        raise InsulatorError("auto_scale_lr needs base_batch_size, the total batch size that the rate was chosen for")
     for hook in (str(hook["type"]) for hook in config.get("custom_hooks") or ()):
         if hook.endswith("YOLOXModeSwitchHook") or (
             hook.endswith("PipelineSwitchHook") and not config.get("train_pipeline")

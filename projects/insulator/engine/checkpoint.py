@@ -31,7 +31,7 @@ def describe(resolved: Config, presets: Mapping[str, Any]) -> dict[str, Any]:
             dataset_meta=dict(classes=tuple(classes)),  # where MMDetection looks
             model=without_pretraining(resolved.to_dict()["model"]),
             presets=presets,
-            data={**source, "root": [str(Path(root).absolute()) for root in Source(**source).roots]},
+            data={**source, "root": [str(Path(root).expanduser().absolute()) for root in Source(**source).roots]},
         )
     )
 
