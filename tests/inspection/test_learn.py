@@ -53,7 +53,7 @@ def test_the_verdict_on_a_new_model(missed, false, words):
     assert (is_better, words in text) == (words == "is better", True)
 
 
-def test_learning_keeps_the_classes_thresholds_and_first_stages_of_the_shipped_model(model, tmp_path, monkeypatch):
+def test_learning_keeps_the_classes_thresholds_and_backbone_of_the_shipped_model(model, tmp_path, monkeypatch):
     def export(checkpoint, precisions, whole=apis.export, **options):
         if precisions == ["int8"]:  # it takes a minute, and has tests of its own
             raise InsulatorError("it drifts")

@@ -12,12 +12,19 @@ VAL_SHARE = 0.15
 
 
 def load_dataset(
-    root: Roots, *, rename: Rename | None = None, keep_split: bool = False, seed: int = 0, optional: Sequence[str] = ()
+    root: Roots,
+    *,
+    rename: Rename | None = None,
+    keep_split: bool = False,
+    seed: int = 0,
+    optional: Sequence[str] = (),
+    pooled: bool = False,
 ) -> Dataset:
     """Read and join datasets. The result always has "train" and "val", and "test" is never changed.
 
     `rename` maps a class to its new name, or to None to drop it. `keep_split` leaves copies of held-out photos where
     they are. `seed` chooses the validation photos of a dataset that has none. `optional` is as for `read`.
+    `pooled` says that the caller will join train and val again.
     """
     reading = read(root, rename, optional=optional)
     reading.findings.stop_on_problems()
@@ -41,8 +48,8 @@ def load_dataset(
         train = without_twins("train", train, "val or test", val + test)
     else:
         notes.append("every train photo is a copy of a held-out one, so train and val were pooled and split again")
-        pooled = list({record.path: record for record in train + val}.values())
-        train, val = without_twins("train", pooled, "test", test), []
+        both = list({record.path: record for record in train + val}.values())
+        train, val = without_twins("train", both, "test", test), []
         unsplit = set(train)
     if not _has_boxes(train):
         raise InsulatorError(
@@ -50,7 +57,7 @@ def load_dataset(
             "split, and data.keep_split=True keeps this one"
         )
     if carved := _carve([record for record in train if record in unsplit], reading, seed, needed=not val):
-        notes.append(f"{len(carved):,} train photos were set aside for validation (seed {seed})")
+        notes += [] if pooled else [f"{len(carved):,} train photos were set aside for validation (seed {seed})"]
         train, val = _without_copies(train, carved, reading), val + carved
     dataset = reading.dataset({"train": train, "val": val} | ({"test": test} if test else {}))
     if dataset.leaky:

@@ -29,7 +29,12 @@ class Source:
 
     def load(self) -> Dataset:
         dataset = load_dataset(
-            self.root, rename=self.rename, keep_split=self.keep_split, seed=self.seed, optional=_PUBLIC
+            self.root,
+            rename=self.rename,
+            keep_split=self.keep_split,
+            seed=self.seed,
+            optional=_PUBLIC,
+            pooled=self.train_on_val or bool(self.fold),
         )
         pooled = dataset.splits["train"] + dataset.splits["val"]
         if self.train_on_val:

@@ -72,7 +72,7 @@ def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, 
         nncf.Dataset([{"pixels": pixels[None]} for pixels in inputs]),
         subset_size=len(inputs),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=unquantised, validate=False),
+        ignored_scope=nncf.Scope(names=unquantised, validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges),
             # Weights of 7 bits. With 8, sums saturate on CPUs without VNNI, and most defects are lost there.

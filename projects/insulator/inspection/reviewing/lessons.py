@@ -136,7 +136,7 @@ class Errors(NamedTuple):
 
 
 def _holds(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    return ((centres(inner) >= outer[:, None, :2]) & (centres(inner) <= outer[:, None, 2:])).all(-1)
+    return np.all((centres(inner) >= outer[:, None, :2]) & (centres(inner) <= outer[:, None, 2:]), axis=-1)
 
 
 def judge(old: Errors, new: Errors) -> tuple[bool, str]:
