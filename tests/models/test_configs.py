@@ -24,7 +24,8 @@ def scenes(tmp_path_factory):
 
 
 @pytest.mark.parametrize("path", ROWS, ids=lambda path: path.stem)
-def test_a_row_trains_and_predicts_without_a_download(path, scenes, tmp_path):
+def test_a_row_trains_and_predicts_without_a_download(path, scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr("insulator.engine.hooks.checkpoints.plot_history", lambda *given: None)  # a third of the time
     config = load_config(path, dict(data_root=str(scenes), image_size=SIZE, epochs=1, batch_size=2))
     assert "checkpoint" not in repr(config.model)
     work_dir = train(config, tmp_path / "run")

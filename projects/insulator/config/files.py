@@ -7,6 +7,7 @@ import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -190,6 +191,17 @@ def _read_with_neighbours(filename: str, *args: Any, **kwargs: Any) -> tuple[Any
     return values, *rest
 
 
+def _format_once(text: str, style_config: dict[str, Any], **options: Any) -> tuple[str, bool]:
+    """Runner lays out the same config four times at each start, and yapf is slow."""
+    return _formatted(text, tuple(style_config.items()), **options)
+
+
+@lru_cache(4)
+def _formatted(text: str, style: tuple[tuple[str, Any], ...], **options: Any) -> tuple[str, bool]:
+    return _stock_format(text, style_config=dict(style), **options)
+
+
+_stock_format, mmengine.config.config.FormatCode = mmengine.config.config.FormatCode, _format_once
 _stock_base_path, Config._get_cfg_path = Config._get_cfg_path, staticmethod(_base_path)
 _stock_copy, Config._substitute_predefined_vars = Config._substitute_predefined_vars, staticmethod(_copy_without_mark)
 _stock_read, Config._file2dict = Config._file2dict, staticmethod(_read_with_neighbours)

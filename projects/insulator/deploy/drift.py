@@ -5,11 +5,14 @@ flipped and transposed, which draws the rounding anew and leaves a real loss in 
 """
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
+from typing import Any
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from insulator.core.photo import Photo
@@ -18,8 +21,10 @@ from insulator.evaluation.metrics import average_precision
 from insulator.inference.boxes import Detections, iou
 from insulator.inference.detector import Detector, Network
 from insulator.inference.exported import thresholds_of
+from insulator.inference.runtimes import cores
 from insulator.inference.spec import ModelSpec
 
+WORKERS = min(cores(), 4)
 _LARGEST_SIDE = 2560
 _CLEAR = 0.1  # a score this far above its threshold does not cross it by rounding
 _Turn = tuple[bool, ...]  # flip left to right, flip upside down, transpose
@@ -69,14 +74,18 @@ class DriftCheck:
 
     def measure(self, network: Network, preset: str, views: int) -> Drift:
         spec = self.presets[preset]
-        records, expected, found = [], [], []
         total = min(views, self._most_views or views, len(self._records) * len(_TURNS))
-        for key, record, photo in tqdm(self._views(total), "Checking", total, leave=False, unit="view", disable=None):
+
+        def both(view: tuple[tuple[int, _Turn], Record, Photo]) -> tuple[Record, Detections, Detections]:
+            key, record, photo = view
             if (preset, *key) not in self._expected:
                 (self._expected[preset, *key],) = Detector(self._reference, spec)([photo])
-            records.append(record)
-            expected.append(self._expected[preset, *key])
-            found += Detector(network, spec)([photo])
+            return record, self._expected[preset, *key], Detector(network, spec)([photo])[0]
+
+        results = tqdm(
+            _side_by_side(both, self._views(total)), "Checking", total, leave=False, unit="view", disable=None
+        )
+        records, expected, found = zip(*results, strict=True)
         least = np.array(list(thresholds_of(spec).values()))
         pairs = [*zip(expected, found, strict=True), *zip(found, expected, strict=True)]
         matched = np.concatenate([_reported(one, other, least) for one, other in pairs])
@@ -89,6 +98,19 @@ class DriftCheck:
             pixels = Photo(record.path).pixels(min(1, _LARGEST_SIDE / max(record.width, record.height)))
             for turn in _TURNS[: len(range(index, total, len(self._records)))]:
                 yield (index, turn), *turned(record, pixels, turn)
+
+
+def _side_by_side(job: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+    """A view to each core. Spread over cores, one small view gains little, and crawls when any of them is busy."""
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(
+            WORKERS, initializer=torch.set_num_threads, initargs=(max(1, threads // WORKERS),)
+        ) as pool:
+            while batch := list(islice(items, 8 * WORKERS)):
+                yield from pool.map(job, batch)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def turned(record: Record, pixels: np.ndarray, turn: _Turn) -> tuple[Record, Photo]:

@@ -13,7 +13,7 @@ from torch import nn
 from insulator.core.errors import InsulatorError
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
-from insulator.deploy.drift import LIMITS, Drift, DriftCheck
+from insulator.deploy.drift import LIMITS, WORKERS, Drift, DriftCheck
 from insulator.deploy.graph import trace
 from insulator.deploy.quantise import calibration_inputs, candidates
 from insulator.inference.exported import load_exported
@@ -119,12 +119,19 @@ def _first_to_pass(
 def _measure(
     graph: onnx.ModelProto, paths: Sequence[Path], check: DriftCheck, views: int
 ) -> Iterator[tuple[Path, str, str, Drift]]:
+    """OpenVINO usually makes the very same network of both formats, which is then measured once."""
+    spec, measured = check.presets["default"], {}
+    side = -(-spec.size // spec.stride) * spec.stride
+    noise = np.random.default_rng(0).integers(0, 256, (1, side, side, 3), np.uint8)
     for path in paths:
         _save(graph, path)
         for runtime in runtimes_for(path):
-            network = load_exported(path, runtime=runtime).network
+            network = load_exported(path, runtime=runtime, callers=WORKERS).network
+            answer = b"".join(output.tobytes() for output in network(noise))
             for preset in check.presets:
-                yield path, runtime, preset, check.measure(network, preset, views)
+                if (key := (runtime, answer, preset)) not in measured:
+                    measured[key] = check.measure(network, preset, views)
+                yield path, runtime, preset, measured[key]
 
 
 def _save(graph: onnx.ModelProto, path: Path) -> None:
