@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
@@ -32,6 +35,10 @@ class ExportedDetector(Detector):
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
         runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _usual_shapes(spec))
+        if path == SHIPPED:  # users' own models come and go, and would fill the disk
+            with suppress(OSError):
+                (cache := user_cache_path("insulator") / "compiled").mkdir(parents=True, exist_ok=True)
+                runtime.cache = cache if os.access(cache, os.W_OK) else None
         super().__init__(runtime, self.presets[preset])
 
     @property

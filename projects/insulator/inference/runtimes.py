@@ -47,6 +47,7 @@ class Runtime(ABC):
     name: str
     metadata: str | None  # what the file holds under METADATA_KEY
     usual_shapes: frozenset[tuple[int, int]] = frozenset()  # the heights and widths that are worth preparing for
+    cache: Path | None = None  # a folder in which what was prepared may be kept for the next launch
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         outputs = zip(*(self._run(np.ascontiguousarray(image[None])) for image in pixels), strict=True)
@@ -75,7 +76,7 @@ class OpenVino(Runtime):
         self.metadata = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
         self._any_shape = self._compile(self._model)
         self._own: dict[tuple[int, ...], _Infer] = {}
-        self._compiling = threading.Lock()
+        self._compiling: dict[tuple[int, ...], threading.Lock] = {}  # by shape, so that two can compile at once
 
     def _compile(self, model: Any) -> _Infer:
         options = {
@@ -84,6 +85,7 @@ class OpenVino(Runtime):
             "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
+            **({"CACHE_DIR": str(self.cache)} if self.cache else {}),
         }
         compiled = self._core.compile_model(model, "CPU", options)
         idle: LifoQueue[Any] = LifoQueue()
@@ -107,7 +109,7 @@ class OpenVino(Runtime):
     def _run(self, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
         shape = pixels.shape[1:3]
         if shape in self.usual_shapes and shape not in self._own:
-            with self._compiling:
+            with self._compiling.setdefault(shape, threading.Lock()):
                 if shape not in self._own:
                     self._own[shape] = self._compile_for(pixels)
         return self._own.get(shape, self._any_shape)(pixels)
