@@ -77,7 +77,7 @@ def _export(checkpoint: Path, log: Callable[[str], None]) -> Path:
 
     def export(precision: str) -> Path:
         quiet = lambda line: None  # noqa: E731
-        return apis.export(checkpoint, precisions=[precision], formats=["onnx"], views=12, inputs=60, log=quiet)[0]
+        return apis.export(checkpoint, precisions=[precision], formats=["onnx"], views=24, inputs=60, log=quiet)[0]
 
     try:
         return export("int8")

@@ -13,7 +13,7 @@ from torch import nn
 from insulator.core.errors import InsulatorError
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
-from insulator.deploy.drift import LIMITS, WORKERS, Drift, DriftCheck
+from insulator.deploy.drift import WORKERS, Drift, DriftCheck
 from insulator.deploy.graph import trace
 from insulator.deploy.quantise import calibration_inputs, candidates
 from insulator.inference.exported import load_exported
@@ -98,7 +98,7 @@ def _first_to_pass(
     graphs: Iterable[onnx.ModelProto], paths: Sequence[Path], check: DriftCheck, precision: str, log: _Log
 ) -> dict[Path, _Drifts]:
     """Leave at `paths` the first graph that passes in each of their formats."""
-    limit, failure = LIMITS[precision], ""
+    limit, failure = check.limit(precision), ""
     for graph in graphs:
         if failure:
             log("That is too far; trying another quantisation")
