@@ -137,6 +137,10 @@ def test_sensitive_last_layers_are_left_in_floating_point(tmp_path, dataset):
     )
     assert sum("trying another" in line for line in lines) == 2
     assert round(done.drifts["openvino", "default"].exported) == 100
+    # OpenVINO's own streams got this model wrong at an unusual shape, in about every other load.
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 128, 96, 3), np.uint8)
+    alone, *shared = (load_exported(done.path, runtime="openvino", callers=n).network(pixels)[1] for n in (1, *[2] * 8))
+    np.testing.assert_allclose(shared, [alone] * 8, atol=1e-4)
 
 
 def test_classes_go_by_name_and_training_photos_stand_in_for_absent_validation(tmp_path, dataset):

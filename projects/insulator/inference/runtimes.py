@@ -79,22 +79,29 @@ class OpenVino(Runtime):
         self._compiling: dict[tuple[int, ...], threading.Lock] = {}  # by shape, so that two can compile at once
 
     def _compile(self, model: Any) -> _Infer:
+        # With several streams, OpenVINO 2026 sometimes gives wrong scores from a model of no fixed shape. Such a model
+        # is compiled once for each caller instead, when that caller first needs it.
+        copies = self._streams if model.is_dynamic() else 1
         options = {
             # Left to itself OpenVINO computes in bf16 or f16 where it can, and results differ between machines.
             "INFERENCE_PRECISION_HINT": "f32",
-            "NUM_STREAMS": self._streams,
-            "INFERENCE_NUM_THREADS": cores(),
+            "NUM_STREAMS": self._streams // copies,
+            "INFERENCE_NUM_THREADS": cores() // copies,
             "ENABLE_CPU_PINNING": False,
             **({"CACHE_DIR": str(self.cache)} if self.cache else {}),
         }
         compiled = self._core.compile_model(model, "CPU", options)
         idle: LifoQueue[Any] = LifoQueue()
-        for _ in range(self._streams):
+        for _ in range(copies - 1):
+            idle.put(None)
+        for _ in range(self._streams // copies):
             idle.put(compiled.create_infer_request())
 
         def infer(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
             request = idle.get()
             try:
+                if request is None:
+                    request = self._core.compile_model(model.clone(), "CPU", options).create_infer_request()
                 # OpenVINO's bindings set themselves up in a process's first inference, and deadlock on the GIL if a
                 # second thread joins in.
                 with nullcontext() if OpenVino._has_run else OpenVino._first_run:
