@@ -59,13 +59,15 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return common / np.maximum(area(a)[:, None] + area(b) - common, 1e-9)
 
 
+def holds(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """(N, 4) and (M, 4) give (N, M): whether each outer box holds the centre of each inner one."""
+    middles = centres(inner)
+    return np.all((middles >= outer[:, None, :2]) & (middles <= outer[:, None, 2:]), axis=-1)
+
+
 def same_place(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`iou`, but 0 unless each of the two holds the other's centre, which the boxes of neighbouring discs do not."""
-    a_in_b, b_in_a = (
-        ((centres(inner)[:, None] >= outer[:, :2]) & (centres(inner)[:, None] <= outer[:, 2:])).all(-1)
-        for inner, outer in ((a, b), (b, a))
-    )
-    return iou(a, b) * (a_in_b & b_in_a.T)
+    return iou(a, b) * (holds(a, b) & holds(b, a).T)
 
 
 def nms(found: Detections, overlap: float) -> Detections:

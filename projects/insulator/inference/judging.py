@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from insulator.inference.boxes import NO_DISCS, NO_SECOND_LOOK, TOO_SMALL, Detections, centres
+from insulator.inference.boxes import NO_DISCS, NO_SECOND_LOOK, TOO_SMALL, Detections, holds
 from insulator.inference.search import Eye, Search
 from insulator.inference.string_map import Band
 
@@ -64,10 +64,9 @@ def _largest(bands: Sequence[Band], boxes: np.ndarray) -> tuple[np.ndarray, np.n
 def one_for_each(search: Search, eye: Eye) -> Search:
     """Two boxes of a class are on one defect if either holds the other's centre, however little they overlap."""
     found = search.found[np.argsort(-search.found.scores, kind="stable")[: eye.spec.max_boxes]]
-    middles = centres(found.boxes)[:, None]
-    holds = ((middles >= found.boxes[:, :2]) & (middles <= found.boxes[:, 2:])).all(-1)
+    held = holds(found.boxes, found.boxes)
     is_defect = found.labels != eye.spec.string_label
-    same = np.triu((holds | holds.T) & (found.labels == found.labels[:, None]) & is_defect, 1)
+    same = np.triu((held | held.T) & (found.labels == found.labels[:, None]) & is_defect, 1)
     kept = np.ones(len(found), bool)
     for index in np.flatnonzero(same.any(1)):
         if kept[index]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from insulator.core.errors import InsulatorError
 from insulator.core.labels import yolo_yaml
-from insulator.inference.boxes import area, centres
+from insulator.inference.boxes import area, holds
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Position, Shot, count, short_hash
 from insulator.inspection.reports.labels import classes_of
@@ -130,13 +130,9 @@ class Errors(NamedTuple):
         missed, false = np.zeros((2, len(lessons)), int)
         for index, lesson in enumerate(lessons):
             ours, theirs = np.reshape(found[lesson.stem], (-1, 4)), lesson.defects
-            hits = (_holds(ours, theirs) | _holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
+            hits = (holds(ours, theirs) | holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
             missed[index], false[index] = np.count_nonzero(~hits.any(0)), np.count_nonzero(~hits.any(1))
         return cls(missed, false)
-
-
-def _holds(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    return np.all((centres(inner) >= outer[:, None, :2]) & (centres(inner) <= outer[:, None, 2:]), axis=-1)
 
 
 def judge(old: Errors, new: Errors) -> tuple[bool, str]:
