@@ -23,6 +23,7 @@ from mmengine.utils import import_modules_from_strings
 import insulator.register  # noqa: F401
 from insulator.benchmark.identity import digest
 from insulator.benchmark.source import Source, Statement, Target, parse
+from insulator.config.files import listed
 
 Code = dict[str, str]  # for a module, a hash of its statements that are reached; for a library, its version
 
@@ -33,10 +34,9 @@ _NEUTRAL = {"PIL", "cv2", "numpy", "torch", "torchvision"}
 
 
 def code_of(entry: Target, settings: Mapping[str, Any]) -> Code:
-    custom = (settings.get("custom_imports") or {}).get("imports") or []
-    custom = [custom] if isinstance(custom, str) else custom
+    custom = listed((settings.get("custom_imports") or {}).get("imports"))
     with suppress(ImportError):  # the row fails with this cause when it is trained
-        import_modules_from_strings(list(custom))
+        import_modules_from_strings(custom)
     walk = _Walk({"insulator", *(name.partition(".")[0] for name in custom)} - {*_ALWAYS})
     walk.follow(entry, *(Target(name, None) for name in custom))
     for key, text in _strings(settings):

@@ -26,9 +26,9 @@ def yolo_text(photo: Labelled) -> str:
     )
 
 
-def yolo_yaml(classes: Sequence[str], splits: Iterable[str]) -> str:
-    """The `data.yaml` of a dataset. Its photos are in `images/<split>`, unless `splits` maps each to another place."""
-    places = splits if isinstance(splits, Mapping) else {split: f"images/{split}" for split in splits}
+def yolo_yaml(classes: Sequence[str], splits: Iterable[str], place: str = "images/{}") -> str:
+    """The `data.yaml` of a dataset. `place`, with a split's name in its braces, says where that split's photos are."""
+    places = {split: place.format(split) for split in splits}
     content = {**places, "names": dict(enumerate(classes))}
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 

@@ -97,7 +97,7 @@ def _write_yolo(folder: Path, splits: dict[str, list[Output]], classes: Sequence
         (folder / "labels" / split).mkdir(parents=True)
         for record, name, _ in outputs:
             (folder / "labels" / split / name).with_suffix(".txt").write_text(yolo_text(record), "utf-8")
-    (folder / "data.yaml").write_text(yolo_yaml(classes, list(splits)), "utf-8")
+    (folder / "data.yaml").write_text(yolo_yaml(classes, splits), "utf-8")
 
 
 def _write_coco(folder: Path, splits: dict[str, list[Output]], classes: Sequence[str]) -> None:

@@ -81,6 +81,6 @@ def write_scenes(
                 path.parent.mkdir(parents=True, exist_ok=True)
             photo.write_bytes(scene.jpeg)
             labels.write_text(yolo_text(Record(photo, *size, scene.boxes, scene.labels)))
-        (folder / "data.yaml").write_text(yolo_yaml(CLASSES if style.marks else CLASSES[:2], list(counts)))
+        (folder / "data.yaml").write_text(yolo_yaml(CLASSES if style.marks else CLASSES[:2], counts))
         publish(folder, out)
     return out

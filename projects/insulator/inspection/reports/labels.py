@@ -48,7 +48,7 @@ def write_yolo(flight: Flight, folder: Path) -> None:
     folder.mkdir()
     classes, shots = classes_of(flight), _photos(flight)
     (folder / "classes.txt").write_text("".join(f"{name}\n" for name in classes), encoding="utf-8")
-    (folder / "data.yaml").write_text(yolo_yaml(classes, {"train": "train.txt"}), encoding="utf-8")
+    (folder / "data.yaml").write_text(yolo_yaml(classes, ["train"], "{}.txt"), encoding="utf-8")
     listed = []
     for shot, stem in zip(shots, unique_stems(shot.name for shot in shots), strict=True):
         path = folder / "labels" / "train" / f"{stem}.txt"

@@ -112,7 +112,7 @@ def write_lessons(lessons: Lessons, known: Sequence[str], folder: Path) -> None:
         for flight in flights:
             own = {lesson.stem: lesson.shot for lesson in each if lesson.flight is flight}
             write_split(flight, own, classes, folder, split, flight.folder / REVIEWED)
-    (folder / "data.yaml").write_text(yolo_yaml(classes, list(lessons.splits)), encoding="utf-8")
+    (folder / "data.yaml").write_text(yolo_yaml(classes, lessons.splits), encoding="utf-8")
 
 
 class Errors(NamedTuple):
