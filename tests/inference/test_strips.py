@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import UNEXAMINED, Detections, centres
-from insulator.inference.cutting import SHAPES, cut
+from insulator.inference.boxes import UNEXAMINED, Detections, centres, voted
+from insulator.inference.cutting import SHAPES, WINDOW, cut
 from insulator.inference.detector import Detector
-from insulator.inference.judging import one_for_each
+from insulator.inference.judging import fit_strings, one_for_each
 from insulator.inference.search import Eye, Search
 from insulator.inference.spec import ModelSpec, SecondPass, Strips
-from insulator.inference.string_map import STRIDE, UNIT_RADIUS, bands_in
+from insulator.inference.string_map import STRIDE, UNIT_RADIUS, Band, bands_in
 
-SPEC = ModelSpec(("insulator", "broken"), second_pass=SecondPass(), strips=Strips(looks=((0.8, 3),)))
+SPEC = ModelSpec(("insulator", "broken"), second_pass=SecondPass(), strips=Strips())
 
 
 def bars(pixels):
@@ -120,6 +120,58 @@ def test_a_near_string_takes_one_glance_and_a_distant_one_a_closer_look():
         return tuple(width for height, width in widths if height == width)
 
     assert (whole_views(60), whole_views(8)) == (SPEC.first_sizes[:1], SPEC.first_sizes)
+
+
+@pytest.mark.parametrize(("radius", "looks"), [(100, 2), (200, 1)])
+def test_a_large_photo_gets_a_closer_look_unless_it_is_a_close_up(radius, looks):
+    shapes = []
+    network = lambda pixels: shapes.append(pixels.shape[1:3]) or bars(pixels)  # noqa: E731
+    photo = photo_of((4000, 4000), [((2000, 1000), 0, 2400, radius), ((2000, 3000), 0, 900, radius / 5)])
+    (found,) = Detector(lambda pixels: without_small_strings(network(pixels)), SPEC)([photo], 0.3)
+    assert (sum(height == width for height, width in shapes), reasons(found)) == (looks, [None, None])
+
+
+def without_small_strings(outputs):
+    """As if the network were less sure of discs under 5 px, so that they do not call for a closer look themselves."""
+    boxes, scores, maps = outputs
+    maps[:, 0] = np.where(maps[:, 3] < np.log(5 / UNIT_RADIUS), maps[:, 0].clip(max=0.5), maps[:, 0])
+    return boxes, scores, maps
+
+
+def test_a_further_look_enlarges_a_small_defect_and_shrinks_a_large_one():
+    def sides(radius):
+        views = []
+        pixels = photo_of((1280, 720), [((640, 360), 0, 448, 30)]).pixels().copy()
+        cv2.circle(pixels, (700, 360), radius, (255, 255, 0), -1)
+        (found,) = Detector(lambda batch: views.extend(batch) or bars(batch), SPEC)([Photo(pixels)], 0.5)
+        assert centres(found.boxes[found.labels == 1]).tolist() == [pytest.approx([700, 360], abs=1.5)]
+        assert views[-1].shape[:2] == WINDOW
+        return [(view[..., 1] > 170).any(0).sum() for view in views[-2:]]
+
+    (small_before, small_after), (large_before, large_after) = sides(8), sides(29)
+    assert small_after > 1.2 * small_before
+    assert large_before > 52
+    assert large_after == pytest.approx(44, abs=2)
+
+
+def test_boxes_vote_by_their_squared_scores_within_a_class():
+    boxes = np.float32([[0, 0, 10, 10], [0, 0, 15, 10], [0, 0, 12, 10], [8, 0, 18, 10], [50, 50, 60, 60]])
+    found = Detections(boxes, np.float32([0.8, 0.4, 0.9, 0.7, 0.01]), np.array([1, 1, 0, 1, 1]))
+    moved = voted(found[np.array([0, 4])], found[:4], 0.4)
+    assert moved.boxes.ravel().tolist() == pytest.approx([0, 0, 11, 10, 50, 50, 60, 60])  # (4 * 10 + 15) / 5
+    assert moved.scores.tolist() == pytest.approx([0.8, 0.01])
+
+
+def test_a_strings_box_moves_to_its_discs_unless_they_are_a_small_part_of_it():
+    def discs(x1, y1, x2, y2):
+        return Band(np.array([[x1, y1], [x2, y2]], float), cell=0, area=1, angle=0, radius=0, score=1)
+
+    boxes = np.float32([[80, 100, 400, 160], [80, 300, 400, 360], [110, 100, 300, 160]])
+    found = Detections(boxes, np.float32([0.9, 0.8, 0.7]), np.array([0, 0, 1]))
+    bands = [discs(100, 100, 260, 160), discs(260, 100, 420, 160), discs(100, 300, 150, 360)]
+    search = Search(Photo(np.zeros((480, 640, 3), np.uint8)), found, discs=bands)
+    fitted = fit_strings(search, Eye(None, SPEC, 0)).found.boxes
+    assert fitted.ravel().tolist() == pytest.approx([93, 100, 413, 160, *boxes[1], *boxes[2]])
 
 
 def test_small_discs_are_not_examined():

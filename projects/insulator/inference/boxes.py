@@ -1,10 +1,12 @@
 """Boxes as rows of (x1, y1, x2, y2), their overlaps, and the merging of duplicates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+
+Corners = tuple[float, float, float, float]
 
 # Why a string was not examined, so that finding no defect on it means nothing. `Detections.unexamined` indexes this.
 UNEXAMINED = (None, "discs too small", "no second look", "no discs seen")
@@ -65,6 +67,11 @@ def holds(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     return np.all((middles >= outer[:, None, :2]) & (middles <= outer[:, None, 2:]), axis=-1)
 
 
+def either_holds(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(N, M): whether either of two boxes holds the other's centre, which puts them on one defect."""
+    return holds(a, b) | holds(b, a).T
+
+
 def same_place(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`iou`, but 0 unless each of the two holds the other's centre, which the boxes of neighbouring discs do not."""
     return iou(a, b) * (holds(a, b) & holds(b, a).T)
@@ -75,3 +82,13 @@ def nms(found: Detections, overlap: float) -> Detections:
     corner_and_size = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]).astype(np.float64)
     kept = cv2.dnn.NMSBoxesBatched(corner_and_size, found.scores, found.labels.astype(np.int32), 0, overlap)  # type: ignore[arg-type]
     return found[np.asarray(kept, np.int64)]
+
+
+def voted(kept: Detections, voters: Detections, overlap: float) -> Detections:
+    """Move each kept box to the mean of the voters of its class that overlap it by more than `overlap`.
+
+    Neighbouring cells each predict an object's box with an error of their own. Their mean is the more exact.
+    """
+    weights = (iou(kept.boxes, voters.boxes) > overlap) * (kept.labels[:, None] == voters.labels) * voters.scores**2
+    total = weights.sum(1, keepdims=True)
+    return replace(kept, boxes=np.divide(weights @ voters.boxes, total, out=kept.boxes.copy(), where=total > 0))

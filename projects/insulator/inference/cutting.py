@@ -1,4 +1,4 @@
-"""Cutting a band out of a photo as level strips, and taking their boxes back."""
+"""Cutting a band out of a photo as level strips and windows, and taking their boxes back."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from insulator.inference.letterbox import GREY
 
 # Heights and widths. OpenVINO takes as long to prepare for a new shape as to run five strips, and keeps megabytes for
 # each, so the scale gives a little to suit one of these.
-SHAPES = ((64, 256), (96, 448), (128, 256), (128, 512), (160, 576), (192, 384), (256, 512))
+WINDOW = (128, 192)
+SHAPES = ((64, 160), (96, 320), WINDOW, (160, 416), (160, 576), (192, 448), (224, 576), (288, 416))
 _GIVE = 1.12
 _A_CALL = 8000  # what a call of the network costs, in pixels
 
@@ -49,6 +50,14 @@ def cut(photo: Photo, axes: np.ndarray, extent: np.ndarray, scale: float, overla
         matrix = np.column_stack([axes.T / scale, (centre - np.divide(shape, 2 * scale)) @ axes])
         strips.append(Strip(_warp(photo, matrix, shape, scale), matrix, photo.size, own))
     return strips
+
+
+def window(photo: Photo, axes: np.ndarray, centre: np.ndarray, scale: float) -> Strip:
+    """A small strip around a point of the photo. It is not worth decoding the photo again at a larger size."""
+    shape = WINDOW[::-1]
+    matrix = np.column_stack([axes.T / scale, centre - np.divide(shape, 2 * scale) @ axes])
+    own = np.multiply(shape, [[0.2], [0.8]])
+    return Strip(_warp(photo, matrix, shape, min(scale, photo.decoded_scale)), matrix, photo.size, own)
 
 
 def _plan(size: list[float], scale: float, overlap: float) -> tuple[tuple[int, int], list[int], float]:

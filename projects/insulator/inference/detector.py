@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from insulator.core.photo import Photo
 from insulator.inference.boxes import Detections
 from insulator.inference.first_pass import glance, look_closer
-from insulator.inference.judging import judge_glance, judge_strings, one_for_each
-from insulator.inference.search import Eye, Network, Search, Stage
+from insulator.inference.judging import fit_strings, judge_glance, judge_strings, one_for_each
+from insulator.inference.search import WEAKEST_VOTE, Eye, Network, Search, Stage
 from insulator.inference.second_pass import look_again
 from insulator.inference.spec import ModelSpec
 from insulator.inference.strips import examine_strips
@@ -14,7 +14,6 @@ from insulator.inference.strips import examine_strips
 __all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
 
 SCORING_THRESHOLD = 0.001  # low enough that AP sees the whole precision-recall curve
-_WEAKEST_VOTE = 0.02  # among strips
 
 
 def stages_of(spec: ModelSpec) -> list[Stage]:
@@ -23,7 +22,7 @@ def stages_of(spec: ModelSpec) -> list[Stage]:
         return []
     if spec.second_pass is None:
         return [judge_glance, one_for_each] if spec.strips else []
-    return [look_closer, examine_strips, judge_strings, one_for_each] if spec.strips else [look_again]
+    return [look_closer, examine_strips, judge_strings, fit_strings, one_for_each] if spec.strips else [look_again]
 
 
 class Detector:
@@ -40,7 +39,7 @@ class Detector:
     def search(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Search]:
         """All that the stages have learned of each photo."""
         # Stages let weak boxes vote, so a `min_score` above theirs changes no score.
-        weakest = _WEAKEST_VOTE if self.spec.strips else SCORING_THRESHOLD if self.stages else min_score
+        weakest = WEAKEST_VOTE if self.spec.strips else SCORING_THRESHOLD if self.stages else min_score
         eye = Eye(self.network, self.spec, min(min_score, weakest))
         searches = glance(photos, eye)
         for stage in self.stages:

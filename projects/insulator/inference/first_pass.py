@@ -13,6 +13,7 @@ _SMALL = 5.0  # pixels of disc radius in the glance; where one string is this sm
 _BOX_SCORE = 0.3  # a string's box with this score gets a strip even if the string map has nothing there
 _SURE = 0.7  # a small band with this score is worth the closer look
 _LARGE = 3  # times `size`: such a photo can hold strings that are sharp enough to judge, yet lost in a glance
+_CLOSE_UP = 12.0  # pixels of disc radius in the glance, which then also shows strings five times as far off
 
 
 def glance(photos: Sequence[Photo], eye: Eye) -> list[Search]:
@@ -35,7 +36,8 @@ def look_closer(search: Search, eye: Eye) -> Search:
     clear = [band for band in search.bands if band.radius * first / side >= _SMALL]
     small = [band for band in search.bands if band.radius * first / side < _SMALL]
     distant = not clear or any(band.score > _SURE for band in small)
-    if (distant and side > first) or side > _LARGE * usual:
+    close_up = any(band.score > _SURE and band.radius * first / side >= _CLOSE_UP for band in clear)
+    if (distant and side > first) or (side > _LARGE * usual and not close_up):
         (closer,) = _look([search.photo], eye, larger if distant and side > usual else usual)
         # A near string is too long for the closer look, which boxes it in pieces.
         new = closer.found

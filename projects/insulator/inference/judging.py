@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from insulator.inference.boxes import NO_DISCS, NO_SECOND_LOOK, TOO_SMALL, Detections, holds
+from insulator.inference.boxes import NO_DISCS, NO_SECOND_LOOK, TOO_SMALL, Detections, either_holds, holds, iou, nms
 from insulator.inference.search import Eye, Search
 from insulator.inference.string_map import Band
 
@@ -15,6 +15,9 @@ _UNCONFIRMED = 0.7  # it had no strip
 _NO_BOX = 0.4  # it is on the string map alone
 
 _SURE = 0.25  # a box with this score speaks for the bands in it
+_FIT = 0.65  # the share of the way that a string's box moves to the bounds of its discs,
+_FITS = 0.4  # if the two have this IoU
+_LOOSE = 0.15  # disc radii by which people's boxes exceed those bounds
 
 
 def judge_strings(search: Search, eye: Eye) -> Search:
@@ -30,6 +33,19 @@ def judge_strings(search: Search, eye: Eye) -> Search:
     unexamined = np.select([too_small, support > 0, looked], [TOO_SMALL, 0, NO_DISCS], NO_SECOND_LOOK).astype(np.int8)
     scores = strings.scores * np.select([support > 0, looked], [support, _REFUTED], _UNCONFIRMED).astype(np.float32)
     return replace(search, found=Detections.join([replace(strings, scores=scores, unexamined=unexamined), others]))
+
+
+def fit_strings(search: Search, eye: Eye) -> Search:
+    """The strips show where a string's discs end far more sharply than the glance that boxed it did."""
+    found, outwards = search.found, _LOOSE * np.array([-1, -1, 1, 1])
+    discs = np.reshape([band.box + band.radius * outwards for band in search.discs], (-1, 4))
+    boxes, discs = found.boxes.copy(), discs.clip(0, search.photo.size * 2)
+    own = holds(boxes, discs) & (found.labels == eye.spec.string_label)[:, None]
+    for index in np.flatnonzero(own.any(1)):
+        bounds = np.concatenate([discs[own[index], :2].min(0), discs[own[index], 2:].max(0)])
+        if iou(bounds[None], boxes[index, None]) > _FITS:
+            boxes[index] += _FIT * (bounds - boxes[index])
+    return replace(search, found=nms(replace(found, boxes=boxes), eye.spec.nms_iou))
 
 
 def judge_glance(search: Search, eye: Eye) -> Search:
@@ -64,9 +80,8 @@ def _largest(bands: Sequence[Band], boxes: np.ndarray) -> tuple[np.ndarray, np.n
 def one_for_each(search: Search, eye: Eye) -> Search:
     """Two boxes of a class are on one defect if either holds the other's centre, however little they overlap."""
     found = search.found[np.argsort(-search.found.scores, kind="stable")[: eye.spec.max_boxes]]
-    held = holds(found.boxes, found.boxes)
     is_defect = found.labels != eye.spec.string_label
-    same = np.triu((held | held.T) & (found.labels == found.labels[:, None]) & is_defect, 1)
+    same = np.triu(either_holds(found.boxes, found.boxes) & (found.labels == found.labels[:, None]) & is_defect, 1)
     kept = np.ones(len(found), bool)
     for index in np.flatnonzero(same.any(1)):
         if kept[index]:

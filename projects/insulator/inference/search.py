@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import Detections, area, nms
+from insulator.inference.boxes import Detections, area, nms, voted
 from insulator.inference.spec import ModelSpec
 from insulator.inference.string_map import Band
 
@@ -18,6 +18,8 @@ Network = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 A network that can cut strips also gives its string maps.
 """
 
+WEAKEST_VOTE = 0.02  # for a model that cuts strips
+_VOTES_FOR = 0.4  # IoU
 _CANDIDATES = 3000  # boxes of one view that go into NMS
 _NO_MAP = np.zeros((4, 0, 0), np.float32)
 
@@ -71,7 +73,9 @@ class Eye:
         best = np.argsort(-scores[anchors, labels], kind="stable")[:_CANDIDATES]
         anchors, labels = anchors[best], labels[best]
         found = Detections(view.to_photo(boxes[anchors]), scores[anchors, labels], labels)
-        return nms(found[area(found.boxes) > 0], self.spec.nms_iou)
+        found = found[area(found.boxes) > 0]
+        kept = nms(found, self.spec.nms_iou)
+        return voted(kept, found[found.scores >= WEAKEST_VOTE], _VOTES_FOR) if self.spec.strips else kept
 
 
 Stage = Callable[[Search, Eye], Search]

@@ -31,12 +31,12 @@ class Strips:
     closer: float = 1.5  # and again at this share if it finds no string, or small ones
     band_score: float = 0.4  # the least score of a cell of the string map that counts as string
     max_strings: int = 24
-    length: int = 576  # a string is scaled so that it is this long,
-    radius: tuple[float, float] = (18.0, 56.0)  # as far as its discs' radius stays within these bounds
+    length: int = 448  # a string is scaled so that it is this long,
+    radius: tuple[float, float] = (18.0, 44.0)  # as far as its discs' radius stays within these bounds
     max_zoom: float = 2.5  # and the photo's own pixels are enlarged by no more than this
     least_radius: float = 6.0  # in pixels of the photo: a string with smaller discs counts as not examined
-    # Further looks at a strip with a possible defect. Each is a gain on its scale, and flips: 1 along, 2 across.
-    looks: tuple[tuple[float, int], ...] = ((0.8, 3),)
+    # Further looks at each possible defect. Each is a gain on the scale that suits it, and flips: 1 along, 2 across.
+    looks: tuple[tuple[float, int], ...] = ((1.0, 3),)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import Detections, centres, nms
-from insulator.inference.cutting import cut
+from insulator.inference.boxes import Detections, area, centres, nms
+from insulator.inference.cutting import cut, window
 from insulator.inference.search import Eye, Search
 from insulator.inference.second_pass import fuse
 from insulator.inference.spec import Strips
@@ -16,7 +16,7 @@ from insulator.inference.string_map import STRIDE, Band, bands_in
 _MARGIN = np.array([3.0, 0.8])  # of a strip, along and across. A string's last disc may be the one that is missing
 _COVERS = (1.5, 1.0)  # a band that lies this near to an examined one was in its strip,
 _SAME_SIZE = 1.8  # unless their discs differ in size by more than this factor
-_OVERLAP = 4.0  # of strips along one string, and the context around a doubtful place
+_OVERLAP = 4.0  # of strips along one string
 _SMALLEST = 2.5  # pixels of disc radius under which a strip shows nothing
 _DISCS = 0.5  # the least score of a strip's own string map that confirms discs
 _NEW_BAND = 0.7  # and that makes them worth a strip of their own
@@ -26,6 +26,11 @@ _DOUBT = 0.08  # a place that scores this gets the further looks
 _LEVEL = 2.0  # a string is not turned if that would make its strip narrower by less than this
 _COVERED = 0.97  # the share of a band that must have been in other strips for it to need none
 _SHARP = 0.75  # the share of its wanted scale that a strip accepts, to spare a photo a second decoding
+
+# A further look, in pixels of the network's input.
+_SUITED = 44.0  # it shows a doubtful box at this size,
+_GAINS = (0.6, 1.4)  # as far as these factors on its strip's scale allow
+_NEAR = 32.0  # a box this near to its centre needs no look of its own
 
 
 def examine_strips(search: Search, eye: Eye) -> Search:
@@ -95,15 +100,19 @@ def _examine(photo: Photo, band: Band, eye: Eye, settings: Strips) -> tuple[Dete
         return nms(joined[joined.labels != label], eye.spec.nms_iou)
 
     votes = [defects([each.found for each in seen])]
-    doubtful = centres(votes[0].boxes[weighed(votes[0]).scores >= _DOUBT]) @ band.axes[0]
-    if len(doubtful):
-        extent[:, 0] = np.clip([doubtful.min() - reach, doubtful.max() + reach], *extent[:, 0])
+    places = _doubtful_places(votes[0][weighed(votes[0]).scores >= _DOUBT], scale, settings)
     for gain, orientation in settings.looks:
-        flips = np.array([-1 if orientation & 1 else 1, -1 if orientation & 2 else 1])
-        again = (
-            cut(photo, band.axes * flips[:, None], np.sort(extent * flips, 0), scale * gain, reach)
-            if len(doubtful)
-            else []
-        )
+        axes = band.axes * np.array([[-1 if orientation & 1 else 1], [-1 if orientation & 2 else 1]])
+        again = [window(photo, axes, centre, suited * gain) for centre, suited in places]
         votes.append(defects([each.found for each in eye.look(again)]))
     return weighed(fuse(votes) if settings.looks else votes[0]), discs
+
+
+def _doubtful_places(found: Detections, scale: float, settings: Strips) -> list[tuple[np.ndarray, float]]:
+    """The centre of each, and the scale that suits it: a gap needs its neighbours in view, and a mark its detail."""
+    places: list[tuple[np.ndarray, float]] = []
+    for centre, side in zip(centres(found.boxes), np.sqrt(area(found.boxes)).tolist(), strict=True):
+        suited = min(max(_SUITED / side, _GAINS[0] * scale), _GAINS[1] * scale, max(settings.max_zoom, scale))
+        if not any(np.hypot(*(centre - other)) * its < _NEAR for other, its in places):
+            places.append((centre, suited))
+    return places
