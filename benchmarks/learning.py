@@ -11,15 +11,15 @@ import json
 import time
 from pathlib import Path
 
+import numpy as np
+
+from insulator.inference.boxes import either_holds
 from insulator.inspection import Flight, inspect, review
 from insulator.learn import learn
 
 
 def overlap(a: list[float], b: list[float]) -> bool:
-    def holds(outer: list[float], inner: list[float]) -> bool:
-        return all(outer[axis] <= (inner[axis] + inner[axis + 2]) / 2 <= outer[axis + 2] for axis in (0, 1))
-
-    return holds(a, b) or holds(b, a)
+    return bool(either_holds(np.array([a]), np.array([b])).item())
 
 
 def edits_of(flight: Flight, truth: dict[str, list[list[float]]]) -> list[dict]:

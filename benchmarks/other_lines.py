@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import TOO_SMALL, centres
+from insulator.inference.boxes import TOO_SMALL, area, centres, either_holds
 from insulator.inference.exported import SHIPPED, thresholds_of
 from insulator.inspection import inspect, load_model
 
@@ -25,14 +25,8 @@ LOOSEST = 10  # times a defect's area
 
 def on_defects(findings, defects):
     """(findings, defects): whether either box holds the other's centre. The sets' boxes are too unlike for IoU."""
-    first, second = np.reshape(findings, (-1, 1, 4)), np.reshape(defects, (1, -1, 4))
-
-    def holds(outer, inner):
-        middle = (inner[..., :2] + inner[..., 2:]) / 2
-        return ((outer[..., :2] <= middle) & (middle <= outer[..., 2:])).all(-1)
-
-    first_area, second_area = ((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second))
-    return (holds(first, second) | holds(second, first)) & (first_area <= LOOSEST * second_area)
+    findings, defects = np.reshape(findings, (-1, 4)), np.reshape(defects, (-1, 4))
+    return either_holds(findings, defects) & (area(findings)[:, None] <= LOOSEST * area(defects))
 
 
 def tally(folder, boxes):

@@ -15,6 +15,11 @@ from insulator.core.errors import InsulatorError
 from insulator.core.jpeg import DamagedJpegError, decode_jpeg, mended
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif"})
+# Photos too, which the user must convert. A reader names them, where it would pass over other files.
+UNDECODABLE = frozenset(
+    {".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".iiq", ".rw2", ".raf", ".orf", ".pef", ".3fr", ".raw", ".gpr"}
+    | {".heic", ".heif", ".hif", ".jxl", ".jp2", ".gif", ".psd", ".exr", ".ppm", ".pgm", ".tga"}
+)
 MAX_PIXELS = 120_000_000
 
 # A JPEG decoder can skip to 1/2, 1/4 or 1/8 of the size. Below about this many pixels on the longer side that saves

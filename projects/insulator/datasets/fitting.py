@@ -6,7 +6,8 @@ from PIL import ExifTags
 
 from insulator.core.photo import opened
 from insulator.datasets.findings import Findings
-from insulator.datasets.formats.entry import Box, Corners, Entry
+from insulator.datasets.formats.entry import Box, Entry
+from insulator.inference.boxes import Corners
 
 MAX_OVERHANG = 0.15  # of the photo's side
 _ROUNDING = 0.05  # pixels

@@ -110,11 +110,13 @@ def inspect(
     out.mkdir(parents=True, exist_ok=True)
     with open_journal(out, _PATIENCE) as journal:
         earlier.migrate(journal)
-        if _holds_another_flight(journal, sources):
+        known = journal.shots()
+        if _is_another_flight(known, sources):
             raise InsulatorError(f"{out} holds the report of another flight; choose another --out")
         outputs = Outputs(journal)
         outputs.check(writers_for(formats))
-        earlier.remember_findings(journal, journal.shots())
+        earlier.remember_findings(journal, known)
+        del known
         journal.remember("settings", {})  # until the scan is complete, the reports stay as they are
         examiner = Examiner(detector, settings.thresholds, out if "html" in formats else None)
         scanner = Scanner(examiner, journal, frame_interval=frame_interval, workers=detector.callers)
@@ -191,10 +193,10 @@ def _merge(journal: Journal, files: Sequence[Path]) -> None:
     log.add(new)
 
 
-def _holds_another_flight(journal: Journal, sources: Mapping[str, Source]) -> bool:
-    """Whether the journal has examined files, and none of them is among `sources`."""
+def _is_another_flight(shots: Sequence[Shot], sources: Mapping[str, Source]) -> bool:
+    """Whether files were examined for `shots`, and none of them is among `sources`."""
     known: dict[int, list[Shot]] = {}
-    for shot in {shot.file: shot for shot in journal.shots() if not shot.problem}.values():
+    for shot in {shot.file: shot for shot in shots if not shot.problem}.values():
         known.setdefault(shot.file_size, []).append(shot)
     paths = (source.path for source in sources.values() if os.path.isfile(source.path))  # noqa: PTH113
     return bool(known) and not any(

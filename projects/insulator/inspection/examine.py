@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 
 from insulator.core.photo import Photo, UnreadablePhotoError
-from insulator.inference.boxes import UNEXAMINED
+from insulator.inference.boxes import UNEXAMINED, Corners
 from insulator.inference.detector import Detector
 from insulator.inspection.budget import Budget
 from insulator.inspection.capture import read_capture
 from insulator.inspection.originals import digest_of
 from insulator.inspection.pictures import write_pictures
 from insulator.inspection.records import Box, Capture, Shot
-from insulator.inspection.reviewing.edits import Corners
 from insulator.inspection.sources import THERMAL, Source
 from insulator.inspection.video import Frame
 

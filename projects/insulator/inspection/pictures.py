@@ -10,9 +10,9 @@ import numpy as np
 import simplejpeg
 
 from insulator.core.photo import Photo, UnreadablePhotoError
+from insulator.inference.boxes import Corners
 from insulator.inspection.originals import originals
 from insulator.inspection.records import Shot
-from insulator.inspection.reviewing.edits import Corners
 from insulator.inspection.sources import PICTURES
 
 Region = tuple[int, int, int, int]

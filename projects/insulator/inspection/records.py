@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from insulator.inference.boxes import NO_SECOND_LOOK, UNEXAMINED
-from insulator.inspection.reviewing.edits import Corners, Edit, Origin, Priority
+from insulator.inference.boxes import NO_SECOND_LOOK, UNEXAMINED, Corners
+from insulator.inspection.reviewing.edits import Edit, Origin, Priority
 
 Verdict = Literal["confirmed", "rejected", "disputed"]
 Status = Literal["defects", "no findings", "not inspected"]

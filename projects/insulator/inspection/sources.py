@@ -17,11 +17,7 @@ _VIDEOS = {
     *(".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".wmv", ".flv"),
     *(".3gp", ".mxf", ".h264", ".h265"),
 }
-_UNSUPPORTED = {
-    *(".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".iiq", ".rw2", ".raf", ".orf", ".pef", ".3fr", ".raw", ".gpr"),
-    *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".gif", ".psd", ".insv", ".insp", ".osv", ".360", ".braw", ".r3d"),
-    *(".ogv", ".vob", ".asf"),
-}
+_UNSUPPORTED = {*photo.UNDECODABLE, ".insv", ".insp", ".osv", ".360", ".braw", ".r3d", ".ogv", ".vob", ".asf"}
 _PREVIEWS = {".thm", ".scr", ".lrf", ".lrv"}  # the small copies that a camera makes for its own screen
 _DOCUMENTS = {".txt", ".csv", ".json", ".xml", ".srt", ".ass", ".vtt"}  # not worth opening to see if they are media
 _SIGNATURES = {

@@ -7,7 +7,6 @@ from typing import Any
 from insulator.datasets.formats.entry import (
     ROTATED,
     Box,
-    Corners,
     Labels,
     around,
     class_name,
@@ -20,6 +19,7 @@ from insulator.datasets.formats.entry import (
 from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import SPLITS
 from insulator.datasets.formats.manifest import Manifest
+from insulator.inference.boxes import Corners
 
 
 def read_coco(folder: Folder) -> Labels | None:

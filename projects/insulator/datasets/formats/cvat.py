@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 from insulator.datasets.formats.entry import (
     ROTATED,
     Box,
-    Corners,
     Labels,
     around,
     class_name,
@@ -22,6 +21,7 @@ from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import split_named
 from insulator.datasets.formats.manifest import Manifest
 from insulator.datasets.formats.text import line_of, read_xml, start_of
+from insulator.inference.boxes import Corners
 
 _ROOT = re.compile(rb"<annotations[\s>]")
 _OTHER_LABELS = ("tag", "points", "polyline", "skeleton", "cuboid")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-Corners = tuple[float, float, float, float]  # x1, y1, x2, y2
+from insulator.inference.boxes import Corners
 
 ROTATED = "a rotated box was read as the upright box around it"
 

@@ -12,15 +12,11 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 from insulator.core.errors import InsulatorError
-from insulator.core.photo import is_photo
+from insulator.core.photo import UNDECODABLE, is_photo
 from insulator.datasets.findings import Findings
 from insulator.datasets.formats.text import read_json
 
 MAX_FILES = 1_000_000
-_UNDECODABLE = (
-    *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".gif", ".psd", ".exr", ".ppm", ".pgm", ".tga"),
-    *(".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".iiq", ".rw2", ".raf", ".orf", ".pef", ".3fr", ".raw", ".gpr"),
-)
 _NOT_DATA = {"__MACOSX", "work_dirs"}
 _YOLO_RUNS = {"detect", "segment", "obb", "train", "val"}  # plots and predictions, left in `runs` by other trainers
 
@@ -65,7 +61,7 @@ class Folder:
     def undecodable(self) -> dict[str, list[Path]]:
         """Photos of formats that cannot be decoded, by their names without the extension."""
         by_stem = defaultdict(list)
-        for file in self.files(*_UNDECODABLE):
+        for file in self.files(*UNDECODABLE):
             by_stem[file.stem.casefold()].append(file)
         return dict(by_stem)
 

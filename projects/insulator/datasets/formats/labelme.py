@@ -7,7 +7,6 @@ from typing import Any
 from insulator.datasets.formats.entry import (
     ROTATED,
     Box,
-    Corners,
     Labels,
     around,
     class_name,
@@ -18,6 +17,7 @@ from insulator.datasets.formats.entry import (
 from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import only_label, pair
 from insulator.datasets.formats.lists import named_labels
+from insulator.inference.boxes import Corners
 
 _ROTATED = ("rotation", "oriented_rectangle")  # their points are the corners as drawn, so no angle is needed
 _OUTLINES = ("rectangle", "polygon", "quadrilateral", "mask", *_ROTATED)  # a mask's points are its box

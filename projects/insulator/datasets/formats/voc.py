@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element
 from insulator.datasets.formats.entry import (
     ROTATED,
     Box,
-    Corners,
     Labels,
     class_name,
     frame_of,
@@ -19,6 +18,7 @@ from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import pair
 from insulator.datasets.formats.lists import named_labels
 from insulator.datasets.formats.text import line_of, read_xml, start_of
+from insulator.inference.boxes import Corners
 
 
 def read_voc(folder: Folder) -> Labels | None:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from insulator.datasets.formats.data_yaml import DataYaml
 from insulator.datasets.formats.dota import dota_files
-from insulator.datasets.formats.entry import Box, Corners, Entry, Labels, around, numbers
+from insulator.datasets.formats.entry import Box, Entry, Labels, around, numbers
 from insulator.datasets.formats.folder import Folder
 from insulator.datasets.formats.layout import is_label_folder, only_label, pair, split_of
 from insulator.datasets.formats.lists import assign_splits, class_lists
 from insulator.datasets.formats.text import read_lines, start_of
+from insulator.inference.boxes import Corners
 
 MAX_UNNAMED_CLASSES = 1000
 _ROW = re.compile(rb"(\xef\xbb\xbf)?\s*(\d[\d.]*)([ \t,;]+[-\d.][-+\d.eE]*){4}")

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from PIL import Image, ImageDraw
 
 from insulator.core.fonts import fonts_for
+from insulator.inference.boxes import Corners
 from insulator.inspection.flight import Flight
 from insulator.inspection.pictures import Region, crop_name, crop_region, preview_name
 from insulator.inspection.records import Finding, Position, TowerResult, count
-from insulator.inspection.reviewing.edits import Corners
 
 MOST_PICTURED = 300  # defects; more would make a file too large to send
 

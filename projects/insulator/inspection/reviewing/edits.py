@@ -7,11 +7,11 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from insulator.core.errors import InsulatorError
+from insulator.inference.boxes import Corners
 
 VERSION = 2
 MAX_BYTES = 500_000_000
 
-Corners = tuple[float, float, float, float]
 Priority = Literal["urgent", "high", "low"]
 PRIORITIES = ("urgent", "high", None, "low")  # the first is dealt with first
 
