@@ -80,7 +80,7 @@ def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
     wanted = {"level": int(np.clip(side / radius / 7, 1, 3)), "near": dice.count(1, 2), "far": dice.count(1, 7)}[view]
     poses: list[Pose] = []
     for lane in range(wanted):
-        tilt = np.radians(dice.pick([dice(3, 25), dice(25, 50), dice(50, 70)], [4, 4, 2]))
+        tilt = np.radians(dice.pick([dice(3, 25), dice(25, 50), dice(50, 68)], [5, 4, 1]))
         tilt *= dice.pick([1, -1], [1, 2 if radius > 18 else 1])  # near photos are mostly taken from above
         own = radius * dice.log(0.75, 1.3)
         length = min(dice.log(8, 70 if radius < 16 else 30) * np.cos(tilt), 1.5 * max(size) / own)
@@ -98,7 +98,7 @@ def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
         pose = Pose(centre, angle, own, length, tilt)
         if view == "level" or not any(_crowds(pose, other) for other in poses):
             poses.append(pose)
-    porcelain = 2 if radius < 18 else 4  # chips and burns show only on large discs
+    porcelain = 3 if radius < 18 else 7  # chips and burns show only on large discs
     return poses, (["glass", "porcelain", "composite"], [6, porcelain, 1.5])
 
 

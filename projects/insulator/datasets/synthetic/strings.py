@@ -98,11 +98,10 @@ class Bundle:
     def draw(self, scene: np.ndarray, front: np.ndarray, *, damage: float, marks: bool) -> Labels:
         """`damage` is the chance of a defect, and `marks` allows those of the glaze as well as missing discs."""
         flaws = self._flaws(scene.shape, damage, marks)
-        far, near = (0, self._count) if self._pose.tilt > 0 else (self._count, 0)
-        self._hardware(scene, front, far)
+        for end in (0, self._count):
+            self._hardware(scene, front, end)
         canvas, corner, outlines = self._stack(flaws)
         self._project(scene, canvas, corner)
-        self._hardware(scene, front, near)  # its links cross in front of the nearest discs
         shells = [(row, index) for row in range(len(self._rows)) for index in range(self._count)]
         rim = self._shell(0, 0)[::2] - self._middle(0, 0)
         points = (np.array([self._middle(*shell) for shell in shells])[:, None] + rim).reshape(-1, 2)
@@ -130,7 +129,7 @@ class Bundle:
             return flaws
         marks = marks and material == "porcelain" and self._pose.radius >= _LEAST_FOR_MARKS
         for _ in range(dice.pick([1, 2, 3], [6, 3, 1]) if dice.chance(damage) else 0):
-            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(0.27) else dice.pick(shown)
+            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(0.2) else dice.pick(shown)
             kinds: list[Flaw] = ["missing", "fracture", "chip", "burn"]
             top_shows = self._pose.tilt < -0.2  # chips and burns lie on the side that faces the cap
             flaw = dice.pick(kinds, [1.2, 4, 1.2 * top_shows, 5 * top_shows]) if marks else "missing"
