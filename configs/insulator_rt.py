@@ -10,3 +10,11 @@ schedule = dict(steps=10_000)
 augment = dict(crop=0.5, mosaic=0.5, zoom=(0.6, 1.9), far=0.2, turn=0.25, focus=0.95, fog=0.15)
 
 inference = dict(strips=dict())
+presets = dict(
+    fast=dict(
+        _delete_=True,
+        size=512,
+        second_pass=dict(),
+        strips=dict(closer=1.0, length=320, radius=(14.0, 34.0), looks=()),
+    )
+)

@@ -17,8 +17,8 @@ from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 
 # No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.
 THRESHOLDS = {
-    "default": {"insulator": 0.3, "broken": 0.26, "flashover": 0.2},
-    "fast": {"insulator": 0.3, "broken": 0.14, "flashover": 0.2},
+    "default": {"insulator": 0.3, "broken": 0.26, "flashover": 0.22},
+    "fast": {"insulator": 0.3, "broken": 0.26, "flashover": 0.28},
 }
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
