@@ -28,7 +28,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def last_json(*command: object) -> dict[str, float]:
-    return json.loads(subprocess.check_output(list(map(str, command)), text=True).splitlines()[-1])
+    return json.loads(subprocess.check_output(list(map(str, command)), encoding="utf-8").splitlines()[-1])
 
 
 def rates(folder: Path, model: ExportedDetector, passes: int) -> tuple[float, float]:

@@ -1,4 +1,5 @@
 import json
+import locale
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import pytest
 
 from insulator.core.errors import InsulatorError
 from insulator.inference import exported, fastest, runtimes
+from insulator.inference.cutting import WINDOW
 from insulator.inference.exported import load_exported
 
 
@@ -98,3 +100,15 @@ def test_a_later_launch_gets_the_same_from_the_cache_even_if_that_is_damaged(tmp
     blob.write_bytes(blob.read_bytes()[:1000])
     for later in (second, load_exported(runtime="openvino").network(pixels)):
         assert all(map(np.array_equal, first, later))
+
+
+def test_compiling_leaves_the_locale_as_it_was(monkeypatch):
+    def compile_and_forget(*arguments):
+        locale.setlocale(locale.LC_CTYPE, "C")
+        return compile_model(*arguments)
+
+    before, network = locale.setlocale(locale.LC_CTYPE), load_exported(runtime="openvino").network
+    compile_model = type(network._core).compile_model
+    monkeypatch.setattr(type(network._core), "compile_model", compile_and_forget)
+    network(np.zeros((1, *WINDOW, 3), np.uint8))
+    assert locale.setlocale(locale.LC_CTYPE) == before

@@ -1,5 +1,6 @@
 """Running an exported network on OpenVINO or ONNX Runtime, for any input size and from several threads."""
 
+import locale
 import os
 import sys
 import threading
@@ -71,12 +72,19 @@ class OpenVino(Runtime):
         import openvino
 
         self._core, self._streams = openvino.Core(), min(callers, cores())
-        self._model = self._core.read_model(path)
+        self._model, self._locale = self._core.read_model(path), locale.setlocale(locale.LC_CTYPE)
         key = ["framework", METADATA_KEY]  # where OpenVINO keeps an ONNX file's metadata
         self.metadata = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
         self._any_shape = self._compile(self._model)
         self._own: dict[tuple[int, ...], _Infer] = {}
         self._compiling: dict[tuple[int, ...], threading.Lock] = {}  # by shape, so that two can compile at once
+
+    def _compiled(self, model: Any, options: dict[str, Any]) -> Any:
+        """OpenVINO changes the process's locale for a moment, and two threads at once can leave it at ASCII."""
+        try:
+            return self._core.compile_model(model, "CPU", options)
+        finally:
+            locale.setlocale(locale.LC_CTYPE, self._locale)
 
     def _compile(self, model: Any) -> _Infer:
         # With several streams, OpenVINO 2026 sometimes gives wrong scores from a model of no fixed shape. Such a model
@@ -90,7 +98,7 @@ class OpenVino(Runtime):
             "ENABLE_CPU_PINNING": False,
             **({"CACHE_DIR": str(self.cache)} if self.cache else {}),
         }
-        compiled = self._core.compile_model(model, "CPU", options)
+        compiled = self._compiled(model, options)
         idle: LifoQueue[Any] = LifoQueue()
         for _ in range(copies - 1):
             idle.put(None)
@@ -101,7 +109,7 @@ class OpenVino(Runtime):
             request = idle.get()
             try:
                 if request is None:
-                    request = self._core.compile_model(model.clone(), "CPU", options).create_infer_request()
+                    request = self._compiled(model.clone(), options).create_infer_request()
                 # OpenVINO's bindings set themselves up in a process's first inference, and deadlock on the GIL if a
                 # second thread joins in.
                 with nullcontext() if OpenVino._has_run else OpenVino._first_run:
