@@ -12,7 +12,7 @@ from insulator.config.load import load_config
 from insulator.datasets.leaks.fingerprints import among
 from insulator.datasets.load import load_dataset
 from insulator.datasets.synthetic import write_scenes
-from insulator.engine.checkpoint import read_checkpoint
+from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 from insulator.engine.loading import load_trained
 from insulator.inference.exported import SHIPPED, load_exported
 
@@ -55,3 +55,11 @@ def test_fine_tuning_starts_from_the_shipped_weights(tmp_path):
     )
     assert after["meta"]["classes"] == ["insulator", "broken"]
     assert 0 < (after["state_dict"][name] - before["state_dict"][name][:2]).abs().max() < 0.01
+
+
+def test_a_checkpoint_whose_fast_was_one_pass_keeps_it(tmp_path):
+    checkpoint = read_checkpoint(SHIPPED.with_name("insulator_rt.pth"))
+    checkpoint["meta"]["presets"]["fast"].update(size=608, second_pass=None)
+    write_checkpoint(tmp_path / "earlier.pth", **checkpoint)
+    fast = load_trained(load_config("insulator_rt"), tmp_path / "earlier.pth").presets["fast"]
+    assert (fast.size, fast.second_pass) == (608, None)

@@ -93,7 +93,7 @@ def test_whichever_runtime_is_installed_is_used(model, monkeypatch, present):
 
 def test_a_later_launch_gets_the_same_from_the_cache_even_if_that_is_damaged(tmp_path, monkeypatch):
     monkeypatch.setattr(exported, "user_cache_path", lambda name: tmp_path)
-    pixels = np.random.default_rng(0).integers(0, 256, (1, 64, 256, 3), np.uint8)
+    pixels = np.random.default_rng(0).integers(0, 256, (1, *WINDOW, 3), np.uint8)
     first, second = (load_exported(runtime="openvino").network(pixels) for _ in range(2))
     (blob,) = tmp_path.glob("compiled/*.blob")
     blob.chmod(0o600)

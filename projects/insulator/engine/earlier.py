@@ -1,4 +1,4 @@
-"""Checkpoints of format 1, which hold no description of their model.
+"""Earlier checkpoints, above all those of format 1, which hold no description of their model.
 
 Those of Insulator-RT from release 0.1 cut crops and have no string map, and the configs that trained them now inherit
 a network with more layers.
@@ -11,7 +11,7 @@ from typing import Any
 
 from mmengine import Config
 
-from insulator.config.load import flags_of
+from insulator.config.load import flags_of, load_config
 
 
 def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
@@ -23,7 +23,18 @@ def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
     if config.model.get("bbox_head", {}).get("type") == "StringHead" and not has_map:
         config.model.bbox_head.type = "AnchorFreeHead"
         config.model.neck.pop("depth", None)
+    keep_one_pass(config, meta)
     return config
+
+
+def keep_one_pass(config: Config, meta: Mapping[str, Any]) -> None:
+    """Thresholds that were chosen for a `fast` of one pass do not suit the strips that it now inherits."""
+    fast = (config.get("presets") or {}).get("fast") or {}
+    trained = meta.get("presets", {}).get("fast", {})
+    if "strips" in fast and fast.get("second_pass") is not None and trained.get("second_pass") is None:
+        now, then = (load_config(name).presets.fast for name in ("insulator_rt", "insulator_rt_crops"))
+        own = {key: value for key, value in fast.items() if value != now.get(key)}
+        config.presets.fast = {**then, "size": trained.get("size", then.size), **own}
 
 
 def keep_shares(config: Config, last: Mapping[str, Any]) -> None:

@@ -22,7 +22,7 @@ from insulator.config.load import flags_of, stored_config, without_pretraining
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import as_plain, load_weights, read_checkpoint, thresholds_in
 from insulator.engine.device import choose_device
-from insulator.engine.earlier import config_for
+from insulator.engine.earlier import config_for, keep_one_pass
 from insulator.inference.detector import Detector, Network
 from insulator.inference.spec import ModelSpec
 from insulator.models.network import as_network
@@ -130,6 +130,8 @@ def _as_trained(config: Config, meta: Mapping[str, Any], notes: list[str]) -> Co
     if "image_size" not in flags_of(config) and config.image_size != trained["size"]:
         notes.append(f"the size is training's {trained['size']} px, not the config's {config.image_size}; see --size")
         config.image_size = trained["size"]
+    if "fast" in meta["presets"]:
+        keep_one_pass(config, meta)
     config.inference = {key: trained.get(key) for key in ("string_class", "defects")} | (config.get("inference") or {})
     return config
 
