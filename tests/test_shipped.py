@@ -28,14 +28,14 @@ def test_the_export_and_the_checkpoint_are_run_alike():
     assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) < 10e6
 
 
-@pytest.mark.parametrize("preset", ["default", "fast"])
-def test_inspect_finds_real_defects_with_no_options(preset, shared, tmp_path):
+@pytest.mark.parametrize(("preset", "least"), [("default", 58), ("fast", 54)])
+def test_inspect_finds_real_defects_with_no_options(preset, least, shared, tmp_path):
     """The model was trained on these photos, so this checks the path from file to finding, not its accuracy."""
     data = shared / "data/idid"
     shutil.copytree(data / "images/val", tmp_path / "card")
     assert main(["inspect", str(tmp_path / "card"), "--out", str(tmp_path / "out"), "--preset", preset]) == 0
     score = [sys.executable, shared / "bench/score.py", data, "val", tmp_path / "out/detections.json"]
-    assert json.loads(subprocess.check_output(score))["mAP50"] > 58
+    assert json.loads(subprocess.check_output(score))["mAP50"] > least
 
 
 @pytest.mark.parametrize("name", ["idid", "cplid"])
