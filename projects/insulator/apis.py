@@ -25,10 +25,10 @@ def load_detector(
     model: str | Path | None = None,
     preset: str = "default",
     *,
-    config: "Config | str | Path | None" = None,
+    config: Config | str | Path | None = None,
     runtime: str = "auto",
     callers: int = 1,
-) -> "ExportedDetector | TorchDetector":
+) -> ExportedDetector | TorchDetector:
     """`model` is a .pth from training, an export, or by default the shipped model. Threads may share the result.
 
     A .pth needs its `config` only if it has format 1 or a module of your own. `runtime` and `callers`, the number of
@@ -45,7 +45,7 @@ def load_detector(
 
 
 def train(
-    config: "Config | str | Path",
+    config: Config | str | Path,
     overrides: Overrides = None,
     *,
     work_dir: str | Path | None = None,
@@ -65,7 +65,7 @@ def train(
 
 
 def test(
-    checkpoint: str | Path, config: "Config | str | Path | None" = None, overrides: Overrides = None, **options: Any
+    checkpoint: str | Path, config: Config | str | Path | None = None, overrides: Overrides = None, **options: Any
 ) -> dict[str, Any]:
     """Score a .pth or an export, and return what metrics.json holds. `options` are those of `run_test`."""
     loaded = _checked(checkpoint, config, overrides)
@@ -79,7 +79,7 @@ test.__test__ = False  # type: ignore[attr-defined]  # for pytest, in a file tha
 
 def export(
     checkpoint: str | Path,
-    config: "Config | str | Path | None" = None,
+    config: Config | str | Path | None = None,
     overrides: Overrides = None,
     *,
     out: str | Path | None = None,
@@ -117,7 +117,7 @@ def export(
     return [each.path for each in written]
 
 
-def _loaded(config: "Config | str | Path", overrides: Overrides) -> "Config":
+def _loaded(config: Config | str | Path, overrides: Overrides) -> Config:
     from insulator.config.load import load_config
 
     if isinstance(config, str | Path):
@@ -127,7 +127,7 @@ def _loaded(config: "Config | str | Path", overrides: Overrides) -> "Config":
     return config
 
 
-def _checked(checkpoint: str | Path, config: "Config | str | Path | None", overrides: Overrides) -> "Config | None":
+def _checked(checkpoint: str | Path, config: Config | str | Path | None, overrides: Overrides) -> Config | None:
     """The config, once the mistakes that need no torch are ruled out."""
     from insulator.config.files import find_checkpoint, listed
     from insulator.datasets.source import Source

@@ -99,7 +99,7 @@ def test_a_later_launch_gets_the_same_from_the_cache_even_if_that_is_damaged(tmp
     blob.chmod(0o600)
     blob.write_bytes(blob.read_bytes()[:1000])
     for later in (second, load_exported(runtime="openvino").network(pixels)):
-        assert all(map(np.array_equal, first, later))
+        assert all(map(np.array_equal, first, later, strict=False))
 
 
 def test_compiling_leaves_the_locale_as_it_was(monkeypatch):

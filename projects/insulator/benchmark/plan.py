@@ -30,7 +30,7 @@ class Run:
     data_key: str
     work_dir: Path
     result: Path
-    teacher: "Run | None"
+    teacher: Run | None
     code: Code = field(default_factory=dict)
 
     @property

@@ -203,7 +203,7 @@ def _render(args: argparse.Namespace) -> None:
     print(f"Wrote {args.count:,} synthetic photos to {args.out}")
 
 
-def _source(args: argparse.Namespace) -> "Reading":
+def _source(args: argparse.Namespace) -> Reading:
     from insulator.datasets.read import read
     from insulator.datasets.write import check_destination
 
@@ -211,7 +211,7 @@ def _source(args: argparse.Namespace) -> "Reading":
     return read(args.roots, dict(args.rename))
 
 
-def _tell(dataset: "Dataset", out: Path) -> None:
+def _tell(dataset: Dataset, out: Path) -> None:
     from insulator.datasets.check import print_counts
 
     print_counts(dataset.splits, dataset.classes)

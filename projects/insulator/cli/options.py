@@ -62,7 +62,7 @@ def overrides_from(args: Namespace) -> dict[str, Any]:
     return overrides | {key: value for flag, key in _FLAGS.items() if (value := getattr(args, flag, None)) is not None}
 
 
-def config_from(args: Namespace) -> "Config":
+def config_from(args: Namespace) -> Config:
     from insulator.config.load import load_config
 
     return load_config(args.config, overrides_from(args))

@@ -82,7 +82,7 @@ def _by_name(texts: list[str]) -> dict[str, str]:
     return named
 
 
-def _viewer(args: Namespace) -> "HeatViewer":
+def _viewer(args: Namespace) -> HeatViewer:
     if args.model in SHIPPED_PRESETS or Path(args.model).suffix.lower() in SUFFIXES:
         raise InsulatorError(f"{args.model} is an export, whose layers are hidden: give a .pth, or insulator_rt")
     find_checkpoint(args.model)  # so that a wrong path is reported before the slow imports

@@ -122,7 +122,7 @@ def _count_uses(init: Callable[..., None], name: str) -> tuple[int, int]:
     """How often `init` reads its `**name`, and how many of those reads only hand it to a parent's constructor."""
     try:
         nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(init)))))
-    except (OSError, SyntaxError):  # no readable source, as in a notebook
+    except OSError, SyntaxError:  # no readable source, as in a notebook
         return 1, 0
     calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "__init__"]
     return (

@@ -93,12 +93,12 @@ class Lineage:
     library: dict[str, Any] = field(default_factory=dict)  # what they inherit from mmdet:: and mmyolo::
 
     @classmethod
-    def of(cls, path: Path) -> "Lineage":
+    def of(cls, path: Path) -> Lineage:
         lineage = cls()
         lineage._add(path)
         return lineage
 
-    def with_flags(self, overrides: Mapping[str, Any]) -> "Lineage":
+    def with_flags(self, overrides: Mapping[str, Any]) -> Lineage:
         keys = {
             ".".join(parts[:depth])
             for parts in ([*key.split("."), "*"] for key in overrides)

@@ -33,7 +33,7 @@ SIDE = Rule(lambda value: COUNT.allows(value) and value % 32 == 0, "a positive m
 _PART = Rule(lambda value: SHARE.allows(value) and 0 < value < 1, "a number above 0 and below 1")
 
 
-def _fields(kind: type, *but: str, **special: "Rule | Section") -> Section:
+def _fields(kind: type, *but: str, **special: Rule | Section) -> Section:
     """A dataclass's fields. One with no rule of its own takes values of its default's kind."""
     by_type = {bool: SWITCH, int: WHOLE, float: AMOUNT, str: TEXT}
     plain = {field.name: by_type.get(type(field.default), ANY) for field in fields(kind) if field.name not in but}

@@ -43,7 +43,7 @@ class Findings:
         """Keep `cause` free of particulars where it can recur, so that the summary can count it."""
         self.notes.append(Finding(file, line, cause))
 
-    def extend(self, other: "Findings") -> None:
+    def extend(self, other: Findings) -> None:
         self._problems |= other._problems
         self.notes += other.notes
 

@@ -11,7 +11,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def for_each_photo(job: Callable[[_Item], _Result], items: Sequence[_Item], title: str) -> list[_Result]:
+def for_each_photo[Item, Result](job: Callable[[_Item], _Result], items: Sequence[_Item], title: str) -> list[_Result]:
     """The results in order. A terminal shows progress once the work has taken a second."""
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:

@@ -21,7 +21,7 @@ class Matches:
     correct: np.ndarray  # (N, 10) bool, at each of OVERLAPS
     truths: np.ndarray  # (photos,) how many labelled boxes of this class each photo has
 
-    def above(self, threshold: float) -> "Matches":
+    def above(self, threshold: float) -> Matches:
         kept = self.scores >= threshold
         return Matches(self.scores[kept], self.photos[kept], self.ranks[kept], self.correct[kept], self.truths)
 

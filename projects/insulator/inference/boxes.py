@@ -14,6 +14,17 @@ TOO_SMALL, NO_SECOND_LOOK, NO_DISCS = 1, 2, 3
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where on its string a defect lies."""
+
+    ends: Corners  # x, y of one end of the string's discs, and x, y of the other, in pixels of the upright photo
+    radius: float  # of a disc, in pixels
+    missing: int | None = None  # discs that are gone here: 0 for a chip or a mark, None if the model cannot tell
+    disc: int | None = None  # counted from 1 at the first of `ends`; None unless the whole string could be counted
+    discs: int | None = None  # in the string, the missing ones too
+
+
+@dataclass(frozen=True)
 class Detections:
     boxes: np.ndarray  # (N, 4) float32, in pixels of the upright photo
     scores: np.ndarray  # (N,) float32
@@ -27,11 +38,11 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
+    def __getitem__(self, rows: np.ndarray | slice) -> Detections:
         return Detections(self.boxes[rows], self.scores[rows], self.labels[rows], self.unexamined[rows])
 
     @staticmethod
-    def join(parts: Sequence["Detections"]) -> "Detections":
+    def join(parts: Sequence[Detections]) -> Detections:
         return Detections(
             np.concatenate([np.zeros((0, 4), np.float32), *(part.boxes for part in parts)]),
             np.concatenate([np.zeros(0, np.float32), *(part.scores for part in parts)]),

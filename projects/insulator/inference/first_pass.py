@@ -48,4 +48,5 @@ def look_closer(search: Search, eye: Eye) -> Search:
     strings = search.found[(search.found.labels == eye.spec.string_label) & (search.found.scores >= _BOX_SCORE)]
     for band in search.bands:
         strings = strings[~band.matches(strings.boxes)]
-    return replace(search, bands=[*search.bands, *map(Band.in_box, strings.boxes, strings.scores.tolist())])
+    boxed = map(Band.in_box, strings.boxes, strings.scores.tolist(), strict=True)
+    return replace(search, bands=[*search.bands, *boxed])

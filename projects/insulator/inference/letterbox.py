@@ -18,7 +18,7 @@ class View:
     content: tuple[int, int, int, int]  # where the region lies in `pixels`, before they were turned
     orientation: int = 0  # as in `SecondPass.looks`
 
-    def turned(self, orientation: int) -> "View":
+    def turned(self, orientation: int) -> View:
         pixels = self.pixels[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
         return replace(self, pixels=pixels.swapaxes(0, 1) if orientation & 4 else pixels, orientation=orientation)
 

@@ -24,7 +24,7 @@ class Roles(NamedTuple):
     neither: tuple[str, ...]
 
     @classmethod
-    def of(cls, classes: Sequence[str], string: str, defects: Mapping[str, int] | None = None) -> "Roles":
+    def of(cls, classes: Sequence[str], string: str, defects: Mapping[str, int] | None = None) -> Roles:
         """Without `defects`, the names of the classes decide."""
         others = [name for name in classes if name != string]
         severities = {name: _guess(name) if defects is None else defects.get(name, 0) for name in others}

@@ -76,7 +76,7 @@ class ModelSpec:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "ModelSpec":
+    def from_dict(cls, values: dict[str, Any]) -> ModelSpec:
         parts = {"enhancement": Enhancement, "second_pass": SecondPass, "strips": Strips}
         built = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name) is not None}
         return cls(**{**values, **built, "classes": tuple(values["classes"])})

@@ -64,7 +64,7 @@ class Band:
         return float(self.extent[1, 0] - self.extent[0, 0])
 
     @classmethod
-    def in_box(cls, box: np.ndarray, score: float) -> "Band":
+    def in_box(cls, box: np.ndarray, score: float) -> Band:
         """A guess, for a string that has a box but is not on the map. Its strip will tell more."""
         size = box[2:] - box[:2]
         cell = float(size.min()) / 4

@@ -58,7 +58,7 @@ def number(value: Any) -> float | None:
     """XMP writes some numbers as fractions."""
     try:
         result = float(Fraction(value) if isinstance(value, str) and "/" in value else value)
-    except (TypeError, ValueError, ZeroDivisionError, OverflowError):
+    except TypeError, ValueError, ZeroDivisionError, OverflowError:
         return None
     return result if math.isfinite(result) else None
 

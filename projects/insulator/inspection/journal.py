@@ -41,7 +41,7 @@ class File(NamedTuple):
 
 
 @contextmanager
-def open_journal(folder: Path, wait: float = 0.2) -> Iterator["Journal"]:
+def open_journal(folder: Path, wait: float = 0.2) -> Iterator[Journal]:
     """One process at a time can hold a folder's journal. Another waits for so many seconds."""
     path = folder / JOURNAL
     try:

@@ -21,7 +21,7 @@ class Position(NamedTuple):
     longitude: float
 
     @classmethod
-    def of_fix(cls, latitude: float | None, longitude: float | None) -> "Position | None":
+    def of_fix(cls, latitude: float | None, longitude: float | None) -> Position | None:
         """A receiver that has no fix writes zeros, or nothing."""
         if latitude is None or longitude is None or latitude == longitude == 0:
             return None
@@ -131,7 +131,7 @@ class Coverage(NamedTuple):
     largest_examined: bool = False
 
     @classmethod
-    def of(cls, shot: Shot, string_class: str) -> "Coverage":
+    def of(cls, shot: Shot, string_class: str) -> Coverage:
         """A string that a person drew or confirmed was examined, by that person."""
         strings = [box for box in shot.standing if box.label == string_class]
         strings.sort(key=lambda box: -math.dist(box.corners[:2], box.corners[2:]))

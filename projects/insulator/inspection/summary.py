@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from insulator.inspection.flight import Flight
 
 
-def lines(flight: "Flight") -> Iterator[str]:
+def lines(flight: Flight) -> Iterator[str]:
     frames = sum(shot.frame is not None for shot in flight.distinct)
     examined = count(len(flight.distinct) - frames, "photo") + (f", {count(frames, 'video frame')}" if frames else "")
     labels = _tallied(Counter(finding.box.label for finding in flight.standing))
@@ -52,7 +52,7 @@ def lines(flight: "Flight") -> Iterator[str]:
         yield "The review is complete: every finding has a verdict, and every photo was checked"
 
 
-def notes(flight: "Flight") -> Iterator[str]:
+def notes(flight: Flight) -> Iterator[str]:
     settings = flight.settings
     yield from settings.notes
     if settings.string_class not in settings.thresholds:
@@ -84,7 +84,7 @@ def notes(flight: "Flight") -> Iterator[str]:
         yield from _unplaced(flight)
 
 
-def _unplaced(flight: "Flight") -> Iterator[str]:
+def _unplaced(flight: Flight) -> Iterator[str]:
     reach, positions = flight.settings.tower_distance, [shot.capture.position for shot in flight.distinct]
     if unplaced := positions.count(None):
         yield f"Without a position, and so without a tower: {count(unplaced, 'photo')}."

@@ -44,7 +44,7 @@ def predict(
     *,
     preset: str = "default",
     score: float | None = None,
-    config: "Config | str | Path | None" = None,
+    config: Config | str | Path | None = None,
     progress: bool = False,
 ) -> Prediction:
     """Find what `inspect` would in photos or folders. `out` gets the drawn photos and detections.json.

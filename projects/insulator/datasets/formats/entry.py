@@ -52,7 +52,7 @@ def numbers(values: Iterable[Any]) -> list[float]:
     for value in values:
         try:
             result.append(float(value))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             result.append(math.nan)
         if not math.isfinite(result[-1]):
             raise ValueError(f"{value!r:.40} is not a number")

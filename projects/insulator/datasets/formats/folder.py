@@ -50,7 +50,7 @@ class Folder:
     def files(self, *suffixes: str) -> list[Path]:
         return [path for suffix in suffixes for path in self._others[suffix]]
 
-    def apart(self) -> "Folder":
+    def apart(self) -> Folder:
         """The same files with findings of their own, so that a format can be tried and then given up."""
         _ = self.documents  # parsed once, for all
         other = copy.copy(self)
@@ -87,7 +87,7 @@ class Folder:
             cause = error.strerror or str(error)
         except KeyError as error:
             cause = f"{error} is missing"
-        except (TypeError, AttributeError, RecursionError):
+        except TypeError, AttributeError, RecursionError:
             cause = "not laid out as its format requires"
         except ValueError as error:
             cause = str(error)

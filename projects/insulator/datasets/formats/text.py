@@ -27,7 +27,7 @@ def start_of(file: Path) -> bytes:
     """Enough to tell the format by. It is empty for a file that cannot be read, which its reader then reports."""
     try:
         return read_bytes(file, 4096)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b""
 
 

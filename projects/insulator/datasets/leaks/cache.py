@@ -26,7 +26,7 @@ def recall(key: str) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as stream, np.load(stream) as stored:
             arrays = dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile:
         return {}
     with suppress(OSError):
         os.utime(path)

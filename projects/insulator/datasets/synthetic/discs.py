@@ -21,7 +21,7 @@ class Light:
     sky: np.ndarray
 
     @classmethod
-    def draw(cls, dice: Dice, tilt: float) -> "Light":
+    def draw(cls, dice: Dice, tilt: float) -> Light:
         up = dice.rng.standard_normal(3).astype(np.float32)
         up /= np.linalg.norm(up)
         sun = up + dice.rng.standard_normal(3).astype(np.float32) * 0.6 + towards_camera(tilt) * dice(-0.3, 1.5)

@@ -27,7 +27,7 @@ class Hits(NamedTuple):
     normal: np.ndarray  # (3, N), out of the solid
     facing: np.ndarray  # (N,) cosine between the normal and the way to the camera; below 0 where the ray leaves
 
-    def only(self, kept: np.ndarray) -> "Hits":
+    def only(self, kept: np.ndarray) -> Hits:
         rows = np.flatnonzero(kept)
         return Hits(self.shape, self.origin, *(values.take(rows, -1) for values in self[2:]))
 

@@ -122,7 +122,7 @@ class Errors(NamedTuple):
     false: np.ndarray
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson], inspected: Flight) -> "Errors":
+    def of(cls, lessons: Sequence[Lesson], inspected: Flight) -> Errors:
         """People draw boxes loosely, so a finding is on a defect if either holds the other's centre."""
         found = defaultdict(list)
         for finding in inspected.findings:

@@ -1,6 +1,6 @@
 // The log of edits, and what it comes to for each box, by the same rules as reviewing/resolve.py.
 
-/** @typedef {{label: string, box: Corners, score: number | null}} Origin */
+/** @typedef {{label: string, box: Corners, score: number | null}} FirstBox */
 /** @typedef {{verdict?: string | null, label?: string, box?: Corners, note?: string, priority?: string | null, checked?: boolean}} Changes */
 /**
  * @typedef {object} Edit
@@ -9,7 +9,7 @@
  * @property {string} time
  * @property {string} photo
  * @property {string} file
- * @property {Origin} [origin]
+ * @property {FirstBox} [origin]
  * @property {Changes} [set]
  * @property {string[]} [replaces]
  * @property {string} [undoes]
@@ -60,7 +60,7 @@ function foldChecks(shot) {
   shot.checkedBy = latest(shot.checks ?? [], "checked").flatMap((edit) => (edit.set?.checked ? edit.author : []));
 }
 
-/** @type {(a: Origin, b?: Origin) => boolean} */
+/** @type {(a: FirstBox, b?: FirstBox) => boolean} */
 const sameOrigin = (a, b) => a.label === b?.label && a.box.every((at, index) => at === b.box[index]);
 
 /**

@@ -4,7 +4,7 @@
  * A box, as the edits so far have left it.
  * @typedef {object} Mark
  * @property {Shot} shot
- * @property {Origin} origin
+ * @property {FirstBox} origin
  * @property {string} label
  * @property {Corners} box
  * @property {number} [score]
