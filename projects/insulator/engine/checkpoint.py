@@ -84,11 +84,17 @@ def read_weights(path: Path) -> dict[str, Any]:
     try:
         with torch.serialization.safe_globals(_stand_ins()):
             content = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise InsulatorError(f"{path} is no checkpoint, or holds Python objects, which are unsafe to load") from error
     except PermissionError:
         raise
     except Exception as error:  # stray bytes can fail the unpickler in any way
+        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):  # it names a class or a function
+            raise InsulatorError(f"{path} holds Python objects, which are unsafe to load") from error
+        with path.open("rb") as file:
+            if file.read(2) == pickle.PROTO + b"\x02":
+                raise InsulatorError(
+                    f"{path} is a bare pickle, as torch wrote before 1.6, which is unsafe to load: if you trust it, "
+                    "open it with torch.load(..., weights_only=False) and write it again with torch.save"
+                ) from error
         raise InsulatorError(f"{path} is damaged or is no checkpoint") from error
     content = content if isinstance(content, dict) else {}
     meta = content["meta"] if isinstance(content.get("meta"), dict) else {}
