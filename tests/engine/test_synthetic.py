@@ -7,8 +7,9 @@ import pytest
 import torch
 from mmengine.runner import Runner
 
-from insulator.config.data import dataset_of, spec_of
+from insulator.config.data import dataset_of
 from insulator.config.expand import resolve
+from insulator.config.inference import spec_of
 from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from insulator.config.files import guess, listed
-from insulator.config.keys import STANDARD_KEYS, value_at
+from insulator.config.inference import check_inference, check_inference_effect
+from insulator.config.keys import value_at
 from insulator.config.rules import (
-    DICT,
     POSITIVE,
-    Rule,
-    optional,
+    _check_section,
 )
-from insulator.config.settings import INFERENCE, SAVING, SETTINGS, SIDE, Section
+from insulator.config.settings import SAVING, SETTINGS
 from insulator.core.errors import InsulatorError
 
 _REQUIRED = ("data_root", "image_size", "batch_size", "model", "optimizer.lr", "schedule")
@@ -32,8 +31,7 @@ _REPLACED = {
 
 def check_values(config: dict[str, Any]) -> None:
     _check_section(config, SETTINGS, "")
-    presets = config.get("presets") or {}
-    _check_section(presets, {name: {**INFERENCE, "size": SIDE} for name in presets if name != "default"}, "presets.")
+    check_inference(config)
 
 
 def check_settings(config: dict[str, Any], path: Path) -> None:
@@ -79,25 +77,6 @@ def check_effect(config: dict[str, Any], stated: Iterable[str]) -> None:
             raise InsulatorError(f"{key} would do nothing while {_REPLACED[key]} is set")
     if "compile" in active and not config["cuda_graph"]:
         raise InsulatorError("compile would do nothing while cuda_graph is off")
-    if "inference.second_pass" in active and value_at(config, "inference.strips") is not None:
-        raise InsulatorError("inference.second_pass sets how crops are cut: set inference.strips=None, or change that")
+    check_inference_effect(config, active)
     if "data.shares" in active and isinstance(config.get("data_root"), str):
         raise InsulatorError("data.shares would do nothing with one dataset")
-
-
-def _check_section(values: dict[str, Any], section: Section, prefix: str) -> None:
-    for key, value in values.items():
-        name, rule = f"{prefix}{key}", section.get(key)
-        if rule is None:
-            shortened = [
-                each.removeprefix(prefix).partition(".")[0] for each in STANDARD_KEYS if each.startswith(prefix)
-            ]
-            hint = guess(str(key), [*section, *shortened]) or (
-                "" if prefix else "; start a variable of your own with _"
-            )
-            raise InsulatorError(f"{name} is not a setting, so it would do nothing{hint}")
-        allowed = rule if isinstance(rule, Rule) else optional(DICT)
-        if not allowed.allows(value):
-            raise InsulatorError(f"{name} must be {allowed.wording}, not {value!r}")
-        if isinstance(rule, dict) and value:
-            _check_section(value, rule, f"{name}.")

@@ -1,4 +1,4 @@
-"""What a config says about its data, and about how its model is run."""
+"""What a config says about its data."""
 
 import json
 from collections.abc import Mapping
@@ -7,14 +7,12 @@ from typing import Any
 
 from mmengine import Config
 
+from insulator.config.inference import running_settings
 from insulator.config.keys import value_at
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.record import Dataset
 from insulator.datasets.source import Source
-from insulator.inference.spec import ModelSpec
-
-_USUAL = ("insulator", "broken", "flashover")  # a config may inherit settings for these, and have other classes
 
 
 def source_of(config: Config) -> Source:
@@ -65,39 +63,7 @@ def _check_named(config: Config, split: str, dataset: Dataset) -> None:
     )
 
 
-def spec_of(config: Config, classes: tuple[str, ...], preset: str = "default") -> ModelSpec:
-    plain = config.to_dict()
-    changes: dict[str, Any] = {} if preset == "default" else plain["presets"][preset] or {}
-    spec = {"classes": classes, "size": config.image_size, **(plain.get("inference") or {}), **changes}
-    # Only synthetic scenes teach the string map, and only one head has it. Other models cut crops.
-    taught = plain.get("synthetic") is not None and not plain.get("train_pipeline")
-    if not (taught and (plain["model"].get("bbox_head") or {}).get("type", "").endswith("StringHead")):
-        spec["strips"] = None
-    thresholds, defects, string = spec.get("thresholds") or {}, spec.get("defects"), spec.get("string_class", _USUAL[0])
-    if unknown := {*thresholds, *(defects or ()), string or _USUAL[0]} - {*classes, *_USUAL}:
-        raise InsulatorError(f"inference names the class {min(unknown)!r}, but the classes are {', '.join(classes)}")
-    if string in classes and string in (defects or ()):
-        raise InsulatorError(f"inference.defects names {string!r}, which is the string class")
-    spec["string_class"] = string or ("" if _USUAL[0] in classes else _USUAL[0])  # for None, a name that no class has
-    spec["thresholds"] = {name: value for name, value in thresholds.items() if name in classes}
-    spec["defects"] = defects and {name: value for name, value in defects.items() if name in classes}
-    return ModelSpec.from_dict(spec)
-
-
-def presets_of(config: Config, classes: tuple[str, ...]) -> dict[str, ModelSpec]:
-    return {name: spec_of(config, classes, name) for name in ("default", *(config.get("presets") or ()))}
-
-
 def settings_from(presets: Mapping[str, Any], source: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that `presets_of` and `source_of` made these from, but for the thresholds."""
-    specs = {name: {**spec, "string_class": spec["string_class"] or None} for name, spec in presets.items()}
-    default = {key: value for key, value in specs.pop("default").items() if key not in ("classes", "thresholds")}
-    changes = {name: {key: spec[key] for key in default if spec[key] != default[key]} for name, spec in specs.items()}
-    return dict(
-        data_root=source["root"],
-        data={key: value for key, value in source.items() if key != "root"},
-        image_size=default.pop("size"),
-        inference=default,
-        presets=changes,
-        synthetic={} if any(spec.get("strips") for spec in presets.values()) else None,
-    )
+    data = {key: value for key, value in source.items() if key != "root"}
+    return dict(data_root=source["root"], data=data, **running_settings(presets))

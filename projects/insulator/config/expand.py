@@ -11,8 +11,9 @@ from mmengine import Config
 from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
-from insulator.config.data import augment_of, presets_of, source_of
+from insulator.config.data import augment_of, source_of
 from insulator.config.files import import_modules, listed
+from insulator.config.inference import presets_of, while_training
 from insulator.config.keys import value_at
 from insulator.config.load import teacher_config, without_pretraining
 from insulator.config.model import resolve_model
@@ -101,7 +102,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
         ),
     )
     if dataset.splits["val"] and None not in (plain.get("val_dataloader", {}), plain.get("val_cfg", {})):
-        resolved |= _scoring(plain, "val", source, "val", {**spec, "second_pass": None, "strips": None})  # `thresholds`
+        resolved |= _scoring(plain, "val", source, "val", while_training(spec))
     resolved |= _scoring(plain, "test", source, "test" if dataset.splits.get("test") else "val", spec)
     if is_distributed():
         parallel: Part = dict(type="MMDistributedDataParallel", broadcast_buffers=False)

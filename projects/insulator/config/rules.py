@@ -2,7 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, NamedTuple
+
+from insulator.config.files import guess
+from insulator.config.keys import STANDARD_KEYS
+from insulator.core.errors import InsulatorError
 
 
 class Rule(NamedTuple):
@@ -58,3 +63,32 @@ WHOLE = Rule(lambda value: type(value) is int and 0 <= value < 2**32, "a whole n
 COUNT = Rule(lambda value: WHOLE.allows(value) and value > 0, "a positive whole number")
 AMOUNT, SHARE = between(0), between(0, 1)
 POSITIVE = Rule(lambda value: AMOUNT.allows(value) and value > 0, "a positive number")
+Section = dict[str, "Rule | Section"]
+
+SIDE = Rule(lambda value: COUNT.allows(value) and value % 32 == 0, "a positive multiple of 32")
+_PART = Rule(lambda value: SHARE.allows(value) and 0 < value < 1, "a number above 0 and below 1")
+
+
+def _fields(kind: type, *but: str, **special: Rule | Section) -> Section:
+    """A dataclass's fields. One with no rule of its own takes values of its default's kind."""
+    by_type = {bool: SWITCH, int: WHOLE, float: AMOUNT, str: TEXT}
+    plain = {field.name: by_type.get(type(field.default), ANY) for field in fields(kind) if field.name not in but}
+    return {**plain, **special}
+
+
+def _check_section(values: dict[str, Any], section: Section, prefix: str) -> None:
+    for key, value in values.items():
+        name, rule = f"{prefix}{key}", section.get(key)
+        if rule is None:
+            shortened = [
+                each.removeprefix(prefix).partition(".")[0] for each in STANDARD_KEYS if each.startswith(prefix)
+            ]
+            hint = guess(str(key), [*section, *shortened]) or (
+                "" if prefix else "; start a variable of your own with _"
+            )
+            raise InsulatorError(f"{name} is not a setting, so it would do nothing{hint}")
+        allowed = rule if isinstance(rule, Rule) else optional(DICT)
+        if not allowed.allows(value):
+            raise InsulatorError(f"{name} must be {allowed.wording}, not {value!r}")
+        if isinstance(rule, dict) and value:
+            _check_section(value, rule, f"{name}.")

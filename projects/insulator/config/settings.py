@@ -1,8 +1,7 @@
 """The settings that a config can have, and the values that each takes."""
 
-from dataclasses import fields
-
 from insulator.config.rules import (
+    _PART,
     AMOUNT,
     ANY,
     COMPONENT,
@@ -10,10 +9,13 @@ from insulator.config.rules import (
     DICT,
     POSITIVE,
     SHARE,
+    SIDE,
     SWITCH,
     TEXT,
     WHOLE,
     Rule,
+    Section,
+    _fields,
     between,
     dict_of,
     either,
@@ -24,52 +26,7 @@ from insulator.config.rules import (
 )
 from insulator.datasets.batches.augment import Augment, Synthetic
 from insulator.datasets.source import Source
-from insulator.inference.enhance import Enhancement
-from insulator.inference.spec import ModelSpec, SecondPass, Strips
 
-Section = dict[str, "Rule | Section"]
-
-SIDE = Rule(lambda value: COUNT.allows(value) and value % 32 == 0, "a positive multiple of 32")
-_PART = Rule(lambda value: SHARE.allows(value) and 0 < value < 1, "a number above 0 and below 1")
-
-
-def _fields(kind: type, *but: str, **special: Rule | Section) -> Section:
-    """A dataclass's fields. One with no rule of its own takes values of its default's kind."""
-    by_type = {bool: SWITCH, int: WHOLE, float: AMOUNT, str: TEXT}
-    plain = {field.name: by_type.get(type(field.default), ANY) for field in fields(kind) if field.name not in but}
-    return {**plain, **special}
-
-
-INFERENCE = _fields(
-    ModelSpec,
-    "classes",
-    "size",
-    stride=COUNT,
-    nms_iou=SHARE,
-    max_boxes=COUNT,
-    string_class=optional(TEXT),
-    defects=optional(dict_of(WHOLE)),
-    thresholds=optional(dict_of(SHARE)),
-    enhancement=_fields(Enhancement, patch=COUNT, search=COUNT),
-    second_pass=_fields(
-        SecondPass,
-        string_score=SHARE,
-        max_zoom=POSITIVE,
-        looks=list_of(row_of("(gain, orientation)", POSITIVE, WHOLE)),
-        **dict.fromkeys(("length", "tile"), COUNT),
-    ),
-    strips=_fields(
-        Strips,
-        band_score=_PART,
-        radius=row_of("two positive numbers, (least, most)", POSITIVE, POSITIVE),
-        looks=list_of(
-            row_of("(gain, flips from 0 to 3)", POSITIVE, Rule(lambda value: WHOLE.allows(value) and value < 4, "")),
-            least=0,
-        ),
-        **dict.fromkeys(("glance", "closer", "max_zoom"), POSITIVE),
-        **dict.fromkeys(("length", "max_strings"), COUNT),
-    ),
-)
 _CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
 _SHARES = ("plain_end", "least_visible", "hue", "saturation", "brightness")
 _DATASET: Section = dict(type=TEXT, data_root=TEXT, ann_file=TEXT, data_prefix=DICT, metainfo=DICT)
@@ -125,7 +82,7 @@ SETTINGS: Section = dict(
     ),
     synthetic=_fields(Synthetic, share=_PART, uses=COUNT, backgrounds=optional(TEXT)),
     train_pipeline=optional(list_of(COMPONENT)),
-    inference=INFERENCE,
+    inference=optional(DICT),
     presets=optional(DICT),
     distillation=dict(
         teacher=optional(DICT), checkpoint=optional(TEXT), weight=AMOUNT, temperature=POSITIVE, fm_nms=SWITCH
