@@ -1,11 +1,10 @@
-"""Faster R-CNN. YOLOv5's SGD settings assume a loss summed over the batch, so it takes AdamW."""
+"""Faster R-CNN."""
 
 _base_ = [
     "../_base_/runtime.py",
     "../_base_/datasets/cplid.py",
-    "../_base_/schedules/yolov5.py",
+    "../_base_/schedules/mmdet.py",
     "../_base_/models/faster_rcnn.py",
 ]
 
-optimizer = dict(_delete_=True, type="AdamW", lr=0.0004, weight_decay=0.05)
-schedule = dict(clip_norm=35.0)
+val_interval = 3

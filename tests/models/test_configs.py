@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from insulator.config.load import CONFIGS, load_config
+from insulator.config.load import CONFIGS, load_config, without_pretraining
 from insulator.config.model import resolve_model
 from insulator.datasets.synthetic import write_scenes
 from insulator.engine.loading import load_trained
@@ -27,7 +27,7 @@ def scenes(tmp_path_factory):
 def test_a_row_trains_and_predicts_without_a_download(path, scenes, tmp_path, monkeypatch):
     monkeypatch.setattr("insulator.engine.hooks.checkpoints.plot_history", lambda *given: None)  # a third of the time
     config = load_config(path, dict(data_root=str(scenes), image_size=SIZE, epochs=1, batch_size=2))
-    assert "checkpoint" not in repr(config.model)
+    config.model = without_pretraining(config.model)
     work_dir = train(config, tmp_path / "run")
     (epoch,) = map(json.loads, (work_dir / "history.jsonl").read_text().splitlines())
     assert 0 < epoch["loss"] < math.inf

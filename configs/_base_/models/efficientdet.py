@@ -1,9 +1,16 @@
-"""EfficientDet-D1, from scratch: timm's EfficientNet-B1 and BiFPN under RetinaNet's anchors and losses."""
+"""EfficientDet-D1: timm's EfficientNet-B1 from ImageNet and BiFPN, under RetinaNet's anchors and losses."""
 
 _base_ = "retinanet.py"
 
 model = dict(
-    backbone=dict(_delete_=True, type="mmyolo.TimmBackbone", name="efficientnet_b1", strides=(8, 16, 32)),
+    data_preprocessor=dict(mean=(127.5, 127.5, 127.5), std=(127.5, 127.5, 127.5)),
+    backbone=dict(
+        _delete_=True,
+        type="mmyolo.TimmBackbone",
+        name="efficientnet_b1.ra4_e3600_r240_in1k",
+        pretrained=True,
+        strides=(8, 16, 32),
+    ),
     neck=dict(_delete_=True, type="mmyolo.EfficientDetBiFPN", out_channels=88, repeats=4),
     bbox_head=dict(
         type="RetinaSepBNHead",

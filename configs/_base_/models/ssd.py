@@ -1,9 +1,10 @@
-"""mmdet's SSD (VGG-16), from scratch. Every extra level halves the map, as in SSD512, so any image size works."""
+"""mmdet's SSD (VGG-16 from ImageNet). Every extra level halves the map, as in SSD512, so any image size works."""
 
 model = dict(
     _scope_="mmdet",
     type="SingleStageDetector",
-    backbone=dict(type="SSDVGG", depth=16),
+    data_preprocessor=dict(mean=(123.675, 116.28, 103.53), std=(58.395, 57.12, 57.375)),
+    backbone=dict(type="SSDVGG", depth=16, init_cfg=dict(type="Pretrained", checkpoint="timm://vgg16.tv_in1k")),
     neck=dict(
         type="SSDNeck",
         out_channels=[512, 1024, 512, 256, 256, 256],

@@ -1,19 +1,48 @@
-"""Any of timm's feature extractors as a backbone."""
+"""Any of timm's feature extractors as a backbone, and timm's weights for the backbones of other libraries."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import timm
 import torch
+from mmengine.runner import CheckpointLoader
 from mmyolo.registry import MODELS
+from timm.models import load_state_dict_from_hf
 from torch import Tensor, nn
 
 from insulator.core.errors import InsulatorError
 from insulator.models.backbones.staged import STAGE_COUNT, Backbone
 from insulator.models.plugins import build_plugins
+
+
+@CheckpointLoader.register_scheme(prefixes="timm://", force=True)
+def _hub_weights(address: str, map_location: object = None) -> dict[str, Tensor]:
+    """For `init_cfg=dict(type="Pretrained", checkpoint="timm://NAME")`, which suits mmdet's ResNet and VGG."""
+    name = address.removeprefix("timm://")
+    with _fetching(name, "model.backbone.init_cfg.checkpoint"):
+        return load_state_dict_from_hf(f"timm/{name}", weights_only=True)
+
+
+@CheckpointLoader.register_scheme(prefixes=r".+\.safetensors$", force=True)
+def _saved_weights(path: str, map_location: object = None) -> dict[str, Tensor]:
+    if not Path(path).is_file():
+        raise InsulatorError(f"{path}: no such file of backbone weights")
+    return timm.models.load_state_dict(path)
+
+
+@contextmanager
+def _fetching(name: str, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        raise InsulatorError(
+            f"could not get the weights of {name} ({str(error).splitlines()[0]}). Offline, download "
+            f"model.safetensors from huggingface.co/timm/{name} and set {setting} to its path"
+        ) from error
 
 
 @MODELS.register_module()
@@ -78,13 +107,8 @@ class TimmBackbone(Backbone):
         if source and not Path(source["file"]).is_file():
             raise InsulatorError(f"{self.pretrained}: no such file of backbone weights")
         logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier's weights are not used
-        try:
+        with _fetching(self.name, "model.backbone.pretrained"):
             trained = timm.create_model(self.name, pretrained=True, features_only=True, pretrained_cfg_overlay=source)
-        except (OSError, RuntimeError) as error:
-            raise InsulatorError(
-                f"could not get the weights of {self.name} ({str(error).splitlines()[0]}). Offline, download "
-                f"model.safetensors from huggingface.co/timm/{self.name} and set model.backbone.pretrained to its path"
-            ) from error
         weights = trained.state_dict()
         self.features.load_state_dict({key: weights[key] for key in self.features.state_dict()})
 
