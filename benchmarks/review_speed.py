@@ -19,9 +19,9 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
+from insulator.core.wording import short_hash
 from insulator.inspection import Position, inspect, review
-from insulator.inspection.journal import File, open_journal
-from insulator.inspection.records import short_hash
+from insulator.inspection.store import File, open_journal
 
 
 def enlarge(photos: Path, out: Path, count: int) -> None:

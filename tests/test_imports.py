@@ -14,7 +14,7 @@ LAYERS = [
     {"__init__"},
     {"core", "compat"},
     {"inference"},
-    {"datasets"},
+    {"datasets", "review"},
     {"models", "evaluation"},
     {"config"},
     {"engine", "deploy", "inspection"},
@@ -26,7 +26,7 @@ LAYERS = [
 ]
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
 ALLOWED["benchmark"] |= {"register"}
-ALLOWED["inspection"] = {"inspection", "inference", "core", "__init__", "apis"}
+ALLOWED["inspection"] = {"inspection", "review", "inference", "core", "__init__", "apis"}
 ALLOWED["core"] |= {"inference"}  # for the documented name `core.exported`
 ALLOWED["config"] |= {"register"}  # it builds components by name
 ALLOWED["engine"] |= {"register"}
@@ -62,7 +62,15 @@ def test_imports_run_one_way(part):
         assert ours - {"__version__"} <= ALLOWED[part], path
 
 
-@pytest.mark.parametrize("part", ["core", "inference", "inspection"])
+def test_the_parts_of_an_inspection_import_one_way():
+    order = ["media", "towers", "records", "defects", "store", "flight", "reports", "looking", "scanning", "api"]
+    for place, part in enumerate(order):
+        for path in files_of(f"inspection/{part}"):
+            ours = {name.split(".")[2] for name in imports_of(path) if name.startswith("insulator.inspection.")}
+            assert ours <= set(order[: place + 1]), path
+
+
+@pytest.mark.parametrize("part", ["core", "inference", "review", "inspection"])
 def test_no_line_of_inspection_imports_torch_or_openmmlab(part):
     for path in files_of(part):
         assert not HEAVY & {name.partition(".")[0] for name in imports_of(path)}, path

@@ -11,7 +11,8 @@ from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 from insulator.engine.workdir import make_numbered_dir
 from insulator.inference.exported import SHIPPED
 from insulator.inspection import inspect, load_flight
-from insulator.inspection.reviewing.lessons import Errors, choose_lessons, judge, write_lessons
+from insulator.inspection.reports import lessons_of, write_lessons
+from insulator.review.lessons import Errors, choose_lessons, judge
 
 START = "insulator_rt"
 _MOVED = 0.5  # how far the weights go from the old towards the fine-tuned; the way back restores what was forgotten
@@ -32,7 +33,8 @@ def learn(
     log: Callable[[str], None] = print,
 ) -> Learned:
     """`start` is the shipped model, or the checkpoint of an earlier call."""
-    lessons = choose_lessons([load_flight(report) for report in reports])
+    flights = [load_flight(report) for report in reports]
+    lessons = choose_lessons(lessons_of(flights))
     old = read_checkpoint(start_path := find_checkpoint(start))
     if "presets" not in old["meta"] or not old["meta"]["presets"]["default"].get("strips"):
         raise InsulatorError(f"{start} is no Insulator-RT with strips: train its own config on REPORT/reviewed instead")
@@ -40,7 +42,7 @@ def learn(
         raise InsulatorError(f"{out} is not empty; give another --out")
     folder = Path(out) if out else make_numbered_dir("learn")
     log(f"[1/4] {lessons.description}")
-    write_lessons(lessons, old["meta"]["classes"], folder / "photos")
+    write_lessons(flights, lessons, old["meta"]["classes"], folder / "photos")
 
     log("[2/4] Fine-tuning")
     settings = {"data_root": str(folder / "photos"), "load_from": str(start_path)}
@@ -61,9 +63,12 @@ def learn(
     held, errors = lessons.splits["test"], []
     defects, lines = sum(len(lesson.defects) for lesson in held), ["       Defects found  False findings"]
     for name, path in {"Old": SHIPPED if start == START else [*exports, start_path][0], "New": model}.items():
-        errors.append(
-            each := Errors.of(held, inspect(folder / "photos/images/test", folder / name.lower(), model=path))
-        )
+        flight = inspect(folder / "photos/images/test", folder / name.lower(), model=path)
+        found = {
+            Path(shot.file).stem: [box.corners for box in shot.boxes if flight.settings.is_defect(box.label)]
+            for shot in flight.shots
+        }
+        errors.append(each := Errors.of(held, found))
         lines.append(f"{name}  {f'{defects - each.missed.sum()} of {defects}':>15}  {each.false.sum():>14}")
     is_better, verdict = judge(*errors)
     text = "\n".join([*lines, verdict, *([f"To use it: insulator inspect PHOTOS --model {model}"] * is_better)])

@@ -12,7 +12,7 @@ from pycocotools.coco import COCO
 from insulator.cli.main import main
 from insulator.core.errors import InsulatorError
 from insulator.inspection import inspect
-from insulator.inspection.pictures import crop_name, crop_region
+from insulator.inspection.store import crop_name, crop_region
 
 
 def test_a_finding_is_tied_to_its_string_photo_and_position(tmp_path, model, take, table):

@@ -7,9 +7,9 @@ import webbrowser
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
-from insulator.inspection.api import folder_of, review
-from insulator.inspection.reviewing.dataset import reviewed_shots
-from insulator.inspection.sources import REVIEWED
+from insulator.inspection.api import review
+from insulator.inspection.media import REVIEWED
+from insulator.inspection.reports import reviewed_shots
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +27,9 @@ def run(args: argparse.Namespace) -> None:
     if args.port is not None and not 0 <= args.port < 65536:
         raise InsulatorError(f"--port {args.port}: give a number up to 65535")
     if not (args.verdicts or args.no_page):
-        from insulator.inspection.reviewing.server import ReviewServer
+        from insulator.inspection.serving import serve
 
-        server = ReviewServer(folder_of(args.report), args.author or getpass.getuser(), args.port)
+        server = serve(args.report, args.author or getpass.getuser(), args.port)
         print(
             f"The review is at {server.url}\nEach edit is saved as you make it. Press Ctrl-C here when you are done.",
             flush=True,

@@ -2,7 +2,9 @@
 
 from insulator.inspection.api import inspect, load_flight, load_model, review
 from insulator.inspection.flight import Flight
-from insulator.inspection.records import Box, Capture, Finding, Position, Shot, Tower, TowerResult, Verdict
+from insulator.inspection.media import Capture, Position
+from insulator.inspection.records import Box, Finding, Shot, TowerResult, Verdict
+from insulator.inspection.towers import Tower
 
 __all__ = [
     "Box",

@@ -9,24 +9,20 @@ from typing import Any
 
 from insulator.apis import load_detector
 from insulator.core.errors import InsulatorError
+from insulator.core.wording import count
 from insulator.inference.exported import SHIPPED, ExportedDetector, load_exported, thresholds_of
 from insulator.inference.roles import Roles
 from insulator.inference.runtimes import cores
-from insulator.inspection import earlier
-from insulator.inspection.examine import Examiner
+from insulator.inspection.defects import keys_of
 from insulator.inspection.flight import Flight, Settings
-from insulator.inspection.journal import Journal, open_journal
-from insulator.inspection.originals import is_original
-from insulator.inspection.outputs import Outputs
-from insulator.inspection.records import Shot, count
-from insulator.inspection.reports import DEFAULT_FORMATS, write_reports, writers_for
-from insulator.inspection.reviewing.dataset import reviewed_shots, write_dataset
-from insulator.inspection.reviewing.edits import Edit, Saved, read_edits
-from insulator.inspection.reviewing.log import Log
-from insulator.inspection.reviewing.resolve import keys_of
-from insulator.inspection.scan import Scanner
-from insulator.inspection.sources import JOURNAL, REVIEWED, Source, find_sources
-from insulator.inspection.tower_list import read_towers
+from insulator.inspection.looking import Looker
+from insulator.inspection.media import JOURNAL, REVIEWED, Source, find_sources
+from insulator.inspection.records import Shot
+from insulator.inspection.reports import DEFAULT_FORMATS, reviewed_shots, write_dataset, write_reports, writers_for
+from insulator.inspection.scanning import Scanner
+from insulator.inspection.store import Journal, Outputs, is_original, migrations, open_journal
+from insulator.inspection.towers import read_towers
+from insulator.review import Edit, Log, Saved, read_edits
 
 TOWER_DISTANCE = 50.0
 FRAME_INTERVAL = 0.5
@@ -109,21 +105,21 @@ def inspect(
     )
     out.mkdir(parents=True, exist_ok=True)
     with open_journal(out, _PATIENCE) as journal:
-        earlier.migrate(journal)
+        migrations.migrate(journal)
         known = journal.shots()
         if _is_another_flight(known, sources):
             raise InsulatorError(f"{out} holds the report of another flight; choose another --out")
         outputs = Outputs(journal)
         outputs.check(writers_for(formats))
-        earlier.remember_findings(journal, known)
+        migrations.remember_findings(journal, known)
         del known
         journal.remember("settings", {})  # until the scan is complete, the reports stay as they are
-        examiner = Examiner(detector, settings.thresholds, out if "html" in formats else None)
-        scanner = Scanner(examiner, journal, frame_interval=frame_interval, workers=detector.callers)
+        looker = Looker(detector, settings.thresholds, out if "html" in formats else None)
+        scanner = Scanner(looker, journal, frame_interval=frame_interval, workers=detector.callers)
         scanner.scan(sources, detector.digest(), progress)
-        del detector, examiner, scanner, sources  # the reports can use their memory
+        del detector, looker, scanner, sources  # the reports can use their memory
         journal.remember("settings", asdict(settings))
-        earlier.place_verdicts(journal)
+        migrations.place_verdicts(journal)
         return write_reports(journal)
 
 
@@ -163,7 +159,7 @@ def finished(report: str | Path, wait: float = _PATIENCE) -> Iterator[Journal]:
     with open_journal(folder_of(report), wait) as journal:
         if not journal.recall("settings"):
             raise InsulatorError(f"{report}: the inspection is unfinished; run `insulator inspect` again to resume it")
-        earlier.migrate(journal)
+        migrations.migrate(journal)
         yield journal
 
 
@@ -177,14 +173,14 @@ def _merge(journal: Journal, files: Sequence[Path]) -> None:
         is_other_report = path.is_dir() and path.resolve() != journal.folder.resolve()
         edits, verdicts = Saved(load_flight(path).edits, {}) if is_other_report else read_edits(path)
         if verdicts:
-            earlier.remember_findings(journal, shots)
+            migrations.remember_findings(journal, shots)
             if unknown := verdicts.keys() - journal.recall("places").keys():
                 if len(unknown) == len(verdicts):
                     raise InsulatorError(
                         f"{path}: these verdicts are for another flight or model than {journal.folder}"
                     )
                 journal.remember("verdicts", journal.recall("verdicts") | {each: verdicts[each] for each in unknown})
-            edits = list(earlier.edits_of(verdicts, journal, path.name, [*logged, *new]))
+            edits = list(migrations.edits_of(verdicts, journal, path.name, [*logged, *new]))
         elif edits and known.isdisjoint(edit.photo for edit in edits):
             raise InsulatorError(
                 f"{path}: these {count(len(edits), 'edit')} are for another flight than {journal.folder}"

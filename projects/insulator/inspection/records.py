@@ -1,55 +1,17 @@
 """What an inspection knows about photos, findings and towers."""
 
-import hashlib
 import math
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from insulator.core.wording import short_hash, tally
 from insulator.inference.boxes import NO_SECOND_LOOK, UNEXAMINED, Corners
-from insulator.inspection.reviewing.edits import Edit, Origin, Priority
+from insulator.inspection.media import Capture
+from insulator.inspection.towers import Tower
+from insulator.review import Edit, Origin, Priority
 
 Verdict = Literal["confirmed", "rejected", "disputed"]
 Status = Literal["defects", "no findings", "not inspected"]
-
-
-class Position(NamedTuple):
-    """WGS 84, in degrees."""
-
-    latitude: float
-    longitude: float
-
-    @classmethod
-    def of_fix(cls, latitude: float | None, longitude: float | None) -> Position | None:
-        """A receiver that has no fix writes zeros, or nothing."""
-        if latitude is None or longitude is None or latitude == longitude == 0:
-            return None
-        return cls(round(latitude, 8), round(longitude, 8)) if abs(latitude) <= 90 and abs(longitude) <= 180 else None
-
-
-class Capture(NamedTuple):
-    """What the drone recorded with a photo or a video frame."""
-
-    time: str | None = None  # ISO 8601 by the camera's clock, with an offset only if the camera wrote one
-    drone: Position | None = None
-    target: Position | None = None  # where the laser rangefinder hit
-    altitude: float | None = None  # of the drone, in metres
-    height: float | None = None  # of the drone above its take-off point
-    yaw: float | None = None  # of the gimbal, in degrees
-    pitch: float | None = None  # 0 is level, and -90 straight down
-    roll: float | None = None
-    focal_length: float | None = None  # 35 mm equivalent, with any digital zoom
-    thermal: bool | None = None  # None where the file does not say which camera took it
-    remark: str | None = None  # what was doubtful or not understood
-
-    @property
-    def position(self) -> Position | None:
-        return self.target or self.drone
-
-    @property
-    def position_of(self) -> Literal["target", "drone"] | None:
-        return "target" if self.target else "drone" if self.drone else None
 
 
 class Review(NamedTuple):
@@ -150,12 +112,7 @@ class Coverage(NamedTuple):
     @property
     def reason(self) -> str | None:
         """What was not examined, and why."""
-        return (_tally(self.unexamined, "string", "not examined") or None) if self.has_string else "no string found"
-
-
-class Tower(NamedTuple):
-    id: str
-    position: Position
+        return (tally(self.unexamined, "string", "not examined") or None) if self.has_string else "no string found"
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,18 +179,5 @@ class TowerResult:
 
     @property
     def left_out(self) -> str | None:
-        doubtful = _tally(self.doubts, "photo", "that may show this tower or another")
-        return "; ".join(filter(None, [_tally(self.skipped, "file", "skipped"), doubtful])) or None
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _tally(causes: Iterable[str], noun: str, what: str) -> str:
-    """As in "2 strings not examined: discs too small"."""
-    return "; ".join(f"{count(n, noun)} {what}: {cause}" for cause, n in sorted(Counter(causes).items()))
-
-
-def short_hash(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+        doubtful = tally(self.doubts, "photo", "that may show this tower or another")
+        return "; ".join(filter(None, [tally(self.skipped, "file", "skipped"), doubtful])) or None

@@ -10,7 +10,7 @@ from PIL import Image
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.core.photo import UnreadablePhotoError, opened
-from insulator.inspection.sources import Source, find_sources
+from insulator.inspection.media import Source, find_sources
 
 Paths = str | Path | Sequence[str | Path]
 

@@ -15,10 +15,10 @@ from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.inference.detector import Detector
 from insulator.inference.exported import thresholds_of
-from insulator.inspection.examine import Examiner
+from insulator.inspection.looking import Looker
+from insulator.inspection.media import JOURNAL, Source
 from insulator.inspection.records import Shot
 from insulator.inspection.reports.documents import detection_rows, write_json
-from insulator.inspection.sources import JOURNAL, Source
 from insulator.viewers.files import Paths, check_free, find_photos, save
 
 if TYPE_CHECKING:
@@ -103,9 +103,9 @@ def _examine(
     if score is not None and not 0 < score <= 1:
         raise InsulatorError(f"the score must lie above 0 and at most at 1, not at {score}")
     thresholds = thresholds_of(detector.spec) if score is None else dict.fromkeys(detector.spec.classes, score)
-    examiner = Examiner(detector, thresholds, None)
+    looker = Looker(detector, thresholds, None)
     for name, source in tqdm(sources.items(), "Detecting", unit="photo", leave=False, disable=not progress or None):
-        yield examiner.photo(name, source)
+        yield looker.photo(name, source)
 
 
 def _gather(shots: Sequence[Shot]) -> Prediction:

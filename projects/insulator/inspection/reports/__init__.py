@@ -1,55 +1,18 @@
-"""The files that an inspection writes."""
+"""The files that an inspection writes: tables, maps, the page, labels and the work order."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from insulator.inspection.reports.documents import detection_rows, write_json
+from insulator.inspection.reports.reviewed import lessons_of, reviewed_shots, write_dataset, write_lessons
+from insulator.inspection.reports.writers import DEFAULT_FORMATS, FORMATS, write_reports, writers_for
 
-from insulator.core.errors import InsulatorError
-from insulator.inspection.flight import Flight
-from insulator.inspection.journal import Journal
-from insulator.inspection.outputs import Outputs
-from insulator.inspection.pictures import complete_pictures, sweep_pictures
-from insulator.inspection.reports import documents, html, labels, maps, tables, work_order
-from insulator.inspection.sources import REVIEWED
-
-_Writers = dict[str, Callable[[Flight, Path], None]]
-
-_ALWAYS: _Writers = {"detections.json": documents.write_detections, "skipped.csv": tables.write_skipped}
-_TOWERS = "tower_ranking.csv"
-FORMATS: dict[str, _Writers] = {
-    "json": {"findings.json": documents.write_findings},
-    "csv": {"findings.csv": tables.write_findings, "photos.csv": tables.write_photos, _TOWERS: tables.write_towers},
-    "geojson": {"findings.geojson": maps.write_geojson},
-    "kml": {"findings.kml": maps.write_kml},
-    "html": {html.PAGE: html.write_page},
-    "coco": {"prelabels.coco.json": labels.write_coco},
-    "yolo": {"prelabels_yolo": labels.write_yolo},
-    "pdf": {"work_order.pdf": work_order.write_pdf},
-    "xlsx": {"work_order.xlsx": work_order.write_xlsx},
-}
-DEFAULT_FORMATS = ("json", "csv", "geojson", "kml", "html")
-_PICTURED = ("html", "pdf", "xlsx")
-
-
-def writers_for(formats: Sequence[str]) -> _Writers:
-    """By the name of the file or folder that each one writes."""
-    if unknown := [name for name in formats if name not in FORMATS]:
-        raise InsulatorError(f"there is no format {unknown[0]!r}; choose among {', '.join(FORMATS)}")
-    return _ALWAYS | {name: write for each in formats for name, write in FORMATS[each].items()}
-
-
-def write_reports(journal: Journal, *, reviewing: bool = False) -> Flight:
-    """A flight that is under review also gets the page and the work order."""
-    flight, outputs = Flight(journal), Outputs(journal)
-    formats = [*flight.settings.formats, *(_PICTURED if reviewing or flight.edits else ())]
-    writers = {name: write for name, write in writers_for(formats).items() if flight.towers or name != _TOWERS}
-    outputs.check(writers)
-    pictures: set[str] = set()
-    if set(formats) & set(_PICTURED):
-        pictures = complete_pictures(flight.folder, flight.distinct, flight.paths, flight.settings.string_class)
-    for name, write in writers.items():
-        with outputs.writing(name) as path:
-            write(flight, path)
-    outputs.remove_all_but([*writers, REVIEWED])
-    sweep_pictures(flight.folder, pictures)
-    journal.remember("written", {"page": html.PAGE in writers and html.signature(), "edits": flight.edit_number})
-    return flight
+__all__ = [
+    "DEFAULT_FORMATS",
+    "FORMATS",
+    "detection_rows",
+    "lessons_of",
+    "reviewed_shots",
+    "write_dataset",
+    "write_json",
+    "write_lessons",
+    "write_reports",
+    "writers_for",
+]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from insulator.inspection.flight import Flight
-from insulator.inspection.outputs import text_file
 from insulator.inspection.records import Shot
 from insulator.inspection.reports import rows
+from insulator.inspection.store import text_file
 
 VERSION = 1
 _INTERNAL = ("towers", "previous", "notes")

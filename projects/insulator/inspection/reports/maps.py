@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from insulator.inspection.flight import Flight
-from insulator.inspection.outputs import text_file
 from insulator.inspection.reports.documents import VERSION, write_json
 from insulator.inspection.reports.rows import Row, finding_rows, tower_rows
+from insulator.inspection.store import text_file
 
 # KML writes colours as alpha, blue, green, red.
 _COLOURS = {"defects": "ff2b39c0", "not inspected": "ff00a5f0", "no findings": "ff5a8f2e", "finding": "ff3c78ff"}

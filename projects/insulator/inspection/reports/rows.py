@@ -1,10 +1,14 @@
-"""Findings, photos and towers as flat rows, so that every format says the same under the same names."""
+"""Findings, photos and towers as flat rows and CSV files, so that every format says the same under the same names."""
 
-from collections.abc import Iterator
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+from insulator.core.cells import as_text
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Finding, Shot
+from insulator.inspection.store import text_file
 
 Row = dict[str, Any]
 
@@ -86,3 +90,26 @@ def _capture(shot: Shot) -> tuple[Any, ...]:
     capture, nowhere = shot.capture, (None, None)
     where = (*(capture.position or nowhere), capture.position_of, *(capture.drone or nowhere))
     return capture.time, *where, capture.altitude, capture.height, capture.yaw, capture.pitch, capture.roll
+
+
+def write_findings(flight: Flight, path: Path) -> None:
+    _write(path, FINDING_COLUMNS, finding_rows(flight))
+
+
+def write_photos(flight: Flight, path: Path) -> None:
+    _write(path, PHOTO_COLUMNS, photo_rows(flight))
+
+
+def write_towers(flight: Flight, path: Path) -> None:
+    _write(path, TOWER_COLUMNS, tower_rows(flight))
+
+
+def write_skipped(flight: Flight, path: Path) -> None:
+    _write(path, ("file", "cause", "kind"), skipped_rows(flight))
+
+
+def _write(path: Path, columns: Sequence[str], content: Iterable[Row]) -> None:
+    with text_file(path, "utf-8-sig") as stream:  # without the byte-order mark Excel misreads accents
+        writer = csv.writer(stream)
+        writer.writerow(columns)
+        writer.writerows(map(as_text, row.values()) for row in content)

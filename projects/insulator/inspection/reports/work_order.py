@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 from PIL import Image, ImageDraw
 
 from insulator.core.fonts import fonts_for
+from insulator.core.wording import count
 from insulator.inference.boxes import Corners
 from insulator.inspection.flight import Flight
-from insulator.inspection.pictures import Region, crop_name, crop_region, preview_name
-from insulator.inspection.records import Finding, Position, TowerResult, count
+from insulator.inspection.media import Position
+from insulator.inspection.records import Finding, TowerResult
+from insulator.inspection.store import Region, crop_name, crop_region, preview_name
 
 MOST_PICTURED = 300  # defects; more would make a file too large to send
 

@@ -1,0 +1,187 @@
+"""Time, position and camera angles from a photo's EXIF, and from the XMP of DJI, Autel, Skydio and Parrot."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from PIL.ExifTags import GPS, IFD, Base
+
+from insulator.core.photo import UnreadablePhotoError, opened
+
+VOID_FIX = "the drone marked its position as invalid, and it was used all the same"
+
+# Cameras write tags as attributes, and photo editors rewrite them as elements. Packets are often not well-formed XML.
+_TAG = re.compile(r"""(?<![/\w-])([\w-]+):(\w+)\s*(?:=\s*["']|>)([^"'<]+)""")
+_SKYDIO_CAMERA = re.compile(
+    r"<drone-skydio:CameraOrientationNED\b(.*?)(?:/>|</drone-skydio:CameraOrientationNED>)", re.S
+)
+_DJI_LIKE = ("drone-dji", "drone")  # Autel's newer cameras use DJI's names under the second prefix
+_XMP_DEGREES = re.compile(r"(\d+),([\d.]+)(?:,([\d.]+))?([NSEW])")
+
+Tags = Mapping[str, str]
+
+
+class Position(NamedTuple):
+    """WGS 84, in degrees."""
+
+    latitude: float
+    longitude: float
+
+    @classmethod
+    def of_fix(cls, latitude: float | None, longitude: float | None) -> Position | None:
+        """A receiver that has no fix writes zeros, or nothing."""
+        if latitude is None or longitude is None or latitude == longitude == 0:
+            return None
+        return cls(round(latitude, 8), round(longitude, 8)) if abs(latitude) <= 90 and abs(longitude) <= 180 else None
+
+
+class Capture(NamedTuple):
+    """What the drone recorded with a photo or a video frame."""
+
+    time: str | None = None  # ISO 8601 by the camera's clock, with an offset only if the camera wrote one
+    drone: Position | None = None
+    target: Position | None = None  # where the laser rangefinder hit
+    altitude: float | None = None  # of the drone, in metres
+    height: float | None = None  # of the drone above its take-off point
+    yaw: float | None = None  # of the gimbal, in degrees
+    pitch: float | None = None  # 0 is level, and -90 straight down
+    roll: float | None = None
+    focal_length: float | None = None  # 35 mm equivalent, with any digital zoom
+    thermal: bool | None = None  # None where the file does not say which camera took it
+    remark: str | None = None  # what was doubtful or not understood
+
+    @property
+    def position(self) -> Position | None:
+        return self.target or self.drone
+
+    @property
+    def position_of(self) -> Literal["target", "drone"] | None:
+        return "target" if self.target else "drone" if self.drone else None
+
+
+def read_capture(path: Path) -> Capture:
+    """Whatever is missing or malformed is `None`."""
+    try:
+        with opened(path) as image:
+            exif = image.getexif()
+            gps, details = exif.get_ifd(IFD.GPSInfo), exif.get_ifd(IFD.Exif)
+            packet = image.info.get("xmp")
+    except UnreadablePhotoError:
+        return Capture()
+    tags = _tags(packet.decode(errors="replace") if isinstance(packet, bytes) else "")
+    drone = _exif_position(gps) or _xmp_position(tags)
+    void = str(gps.get(GPS.GPSStatus)).startswith("V") or tags.get("GpsStatus") == "Invalid"
+    altitude, focal_length = _first(tags, "AbsoluteAltitude"), number(details.get(Base.FocalLengthIn35mmFilm))
+    return Capture(
+        time=_time(exif, details, tags),
+        drone=drone,
+        target=_target(tags),
+        altitude=_exif_altitude(gps) if altitude is None else altitude,
+        height=_first(tags, "RelativeAltitude", "Camera:AboveGroundAltitude"),
+        yaw=_first(tags, "GimbalYawDegree", "drone-parrot:CameraYawDegree", "skydio camera Yaw", "Camera:Yaw"),
+        pitch=_pitch(tags),
+        roll=_first(tags, "GimbalRollDegree", "drone-parrot:CameraRollDegree", "skydio camera Roll", "Camera:Roll"),
+        focal_length=focal_length and focal_length * max(1, number(details.get(Base.DigitalZoomRatio)) or 1),
+        thermal=_is_thermal(tags),
+        remark=VOID_FIX if drone and void else None,
+    )
+
+
+def number(value: Any) -> float | None:
+    """XMP writes some numbers as fractions."""
+    try:
+        result = float(Fraction(value) if isinstance(value, str) and "/" in value else value)
+    except TypeError, ValueError, ZeroDivisionError, OverflowError:
+        return None
+    return result if math.isfinite(result) else None
+
+
+def _tags(packet: str) -> Tags:
+    """DJI's go by their bare names, and the others by prefix and name."""
+    tags = {
+        name if prefix in _DJI_LIKE else f"{prefix}:{name}": text.strip() for prefix, name, text in _TAG.findall(packet)
+    }
+    if camera := _SKYDIO_CAMERA.search(packet):  # the vehicle's own angles have the same names
+        tags |= {f"skydio camera {name}": text for _, name, text in _TAG.findall(camera[1])}
+    return tags
+
+
+def _first(tags: Tags, *names: str) -> float | None:
+    return next((value for name in names if (value := number(tags.get(name))) is not None), None)
+
+
+def _pitch(tags: Tags) -> float | None:
+    pitch = _first(tags, "GimbalPitchDegree", "drone-parrot:CameraPitchDegree", "skydio camera Pitch")
+    if pitch is None and (pitch := _first(tags, "Camera:Pitch")) is not None and pitch >= 0:
+        return pitch - 90  # Pix4D's tag counts up from straight down. Some Autel cameras put DJI's negative angle in it
+    return pitch
+
+
+def _is_thermal(tags: Tags) -> bool | None:
+    names = ("ImageSource", "drone-skydio:CameraSource", "Camera:BandName")
+    camera = " ".join(tags.get(name, "") for name in names).lower()
+    if "Camera:TlinearGain" in tags or any(word in camera for word in ("infrared", "thermal", "lwir")):
+        return True
+    return False if camera.strip() else None
+
+
+def _time(exif: Mapping[int, Any], details: Mapping[int, Any], tags: Tags) -> str | None:
+    def of_exif(moment: Any, zone: Any) -> str:
+        day, _, clock = str(moment).strip("\0 ").partition(" ")
+        offset = re.match(r"[+-]\d\d:\d\d", str(zone))
+        return f"{day.replace(':', '-')}T{clock}{offset[0] if offset else ''}"
+
+    # Skydio writes no original time. A photo editor changes the plain one, but it also signs the file.
+    unedited = "xmp:ModifyDate" not in tags or exif.get(Base.Make) == "Skydio"
+    for text in (
+        of_exif(details.get(Base.DateTimeOriginal), details.get(Base.OffsetTimeOriginal)),
+        of_exif(details.get(Base.DateTimeDigitized), details.get(Base.OffsetTimeDigitized)),
+        of_exif(exif.get(Base.DateTime) if unedited and Base.Make in exif else None, details.get(Base.OffsetTime)),
+        tags.get("exif:DateTimeOriginal", tags.get("xmp:CreateDate", "")),
+    ):
+        try:
+            return datetime.fromisoformat(text).isoformat(timespec="seconds")
+        except ValueError:
+            continue
+    return None
+
+
+def _exif_position(gps: Mapping[int, Any]) -> Position | None:
+    return Position.of_fix(
+        _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef)),
+        _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef)),
+    )
+
+
+def _degrees(parts: Any, hemisphere: Any) -> float | None:
+    sign = {"N": 1, "E": 1, "S": -1, "W": -1}.get(str(hemisphere)[:1].upper())
+    values = [number(part) for part in (parts if isinstance(parts, tuple) else [parts])]
+    if sign is None or not values or values[0] is None:
+        return None
+    return sign * sum((value or 0) / 60**place for place, value in enumerate(values))  # unused seconds may be 0/0
+
+
+def _exif_altitude(gps: Mapping[int, Any]) -> float | None:
+    altitude = number(gps.get(GPS.GPSAltitude))
+    return -altitude if altitude and gps.get(GPS.GPSAltitudeRef) in (1, b"\x01") else altitude
+
+
+def _xmp_position(tags: Tags) -> Position | None:
+    def degrees(standard: str, *names: str) -> float | None:
+        written = _XMP_DEGREES.fullmatch(tags.get(standard, ""))
+        return _degrees(written.groups()[:3], written[4]) if written else _first(tags, *names)
+
+    return Position.of_fix(
+        degrees("exif:GPSLatitude", "GpsLatitude", "drone-skydio:Latitude"),
+        degrees("exif:GPSLongitude", "GpsLongitude", "GpsLongtitude", "drone-skydio:Longitude"),  # firmware has both
+    )
+
+
+def _target(tags: Tags) -> Position | None:
+    if tags.get("LRFStatus", "Normal") != "Normal":  # too close, too far or switched off
+        return None
+    return Position.of_fix(_first(tags, "LRFTargetLat"), _first(tags, "LRFTargetLon"))

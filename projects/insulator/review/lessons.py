@@ -1,0 +1,114 @@
+"""What a model can learn from reviews, and how two models compare on the towers that are kept from it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from insulator.core.errors import InsulatorError
+from insulator.core.wording import count, short_hash
+from insulator.inference.boxes import Corners, area, holds
+
+_HELD_SHARE = 0.3  # of the defects
+_MOST = {"train": 300, "test": 100}  # photos, which keeps a run short
+_LEAST_RUNS = 8  # into which photos with no tower are cut, in the order of their names
+_LUCK = 0.05  # the chance, at most, that an equal model would have done as well
+
+
+class Lesson(NamedTuple):
+    """A photo whose every finding has a verdict."""
+
+    key: str
+    tower: Hashable | None  # the same in every flight
+    defects: np.ndarray  # (N, 4)
+    worth: int  # 2 if a reviewer corrected the model in it, 1 if she agreed with it, and 0 if it had no finding
+
+
+class Lessons(NamedTuple):
+    splits: dict[str, list[Lesson]]  # "train" and "test"
+    description: str
+
+
+def choose_lessons(lessons: Sequence[Lesson]) -> Lessons:
+    """Whole towers are kept from training, because photos of one tower show the same defects."""
+    groups, placed = _by_tower(lessons)
+    groups.sort(key=lambda group: short_hash(min(lesson.key for lesson in group)))
+    defects = [sum(len(lesson.defects) for lesson in group) for group in groups]
+    if (with_defects := sum(map(bool, defects))) < 2:
+        raise InsulatorError(
+            f"learning needs confirmed defects on two towers, one to learn from and one to compare on, and there are "
+            f"{with_defects}. A photo counts once each of its findings has a verdict"
+        )
+    splits: dict[str, list[Lesson]] = {"train": [], "test": []}
+    held = sound = 0
+    for group, n in zip(groups, defects, strict=True):
+        sound += not n
+        hold = (held < _HELD_SHARE * sum(defects) and held + n < sum(defects)) if n else sound % 3 == 0
+        splits["test" if hold else "train"] += group
+        held += n * hold
+    splits = {name: _at_most(each, _MOST[name]) for name, each in splits.items()}
+    (taught, found), (kept, wanted) = ((len(each), sum(len(one.defects) for one in each)) for each in splits.values())
+    return Lessons(
+        splits,
+        f"Learning from {count(taught, 'photo')} with {count(found, 'defect')}, and keeping {count(kept, 'photo')} "
+        f"with {count(wanted, 'defect')} to compare on."
+        + (
+            ""
+            if placed
+            else " Photos with no tower were divided in the order of their names, so one tower may be on both sides."
+        ),
+    )
+
+
+def _by_tower(lessons: Sequence[Lesson]) -> tuple[list[list[Lesson]], bool]:
+    """The groups, and whether every photo has a tower."""
+    towers: dict[Hashable, list[Lesson]] = defaultdict(list)
+    for lesson in lessons:
+        towers[lesson.tower].append(lesson)
+    homeless = towers.pop(None, [])
+    length = max(1, min(20, len(homeless) // _LEAST_RUNS))
+    return [*towers.values(), *(homeless[at : at + length] for at in range(0, len(homeless), length))], not homeless
+
+
+def _at_most(lessons: Sequence[Lesson], most: int) -> list[Lesson]:
+    """Corrections teach most, and then confirmed findings. Sound photos are at most as many as those, or 20."""
+    ordered = sorted(lessons, key=lambda lesson: (-lesson.worth, short_hash(lesson.key)))
+    judged = sum(lesson.worth > 0 for lesson in ordered)
+    return ordered[: min(most, judged + max(20, judged))]
+
+
+class Errors(NamedTuple):
+    """A model's, on each of the photos that were kept from training."""
+
+    missed: np.ndarray
+    false: np.ndarray
+
+    @classmethod
+    def of(cls, lessons: Sequence[Lesson], found: Mapping[str, Sequence[Corners]]) -> Errors:
+        """People draw boxes loosely, so a finding is on a defect if either holds the other's centre."""
+        missed, false = np.zeros((2, len(lessons)), int)
+        for index, lesson in enumerate(lessons):
+            ours, theirs = np.reshape(found.get(lesson.key, ()), (-1, 4)), lesson.defects
+            hits = (holds(ours, theirs) | holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
+            missed[index], false[index] = np.count_nonzero(~hits.any(0)), np.count_nonzero(~hits.any(1))
+        return cls(missed, false)
+
+
+def judge(old: Errors, new: Errors) -> tuple[bool, str]:
+    """Whether the new model is better, by a sign test over the photos, and that in words."""
+    gains = (old.missed + old.false) - (new.missed + new.false)
+    better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+    luck = sum(math.comb(better + worse, n) for n in range(worse + 1)) / 2 ** (better + worse)
+    tally = f"fewer errors on {count(better, 'photo')} and more on {worse}"
+    if new.missed.sum() > old.missed.sum():
+        return False, "The new model is no better: it misses more defects. Keep the old one."
+    if gains.sum() <= 0:
+        return False, "The new model is no better: it makes no fewer errors. Keep the old one."
+    if luck > _LUCK:
+        return (
+            False,
+            f"The new model is not shown to be better: {tally} could be luck. Keep the old one for now.",
+        )
+    return True, f"The new model is better: it makes {tally}."

@@ -1,0 +1,28 @@
+"""The page as one file, with its style and scripts inside and a place for its data."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from insulator.core.wording import short_hash
+
+PAGE, PICTURES = "report.html", "report_files"  # in a report's folder
+
+_SCRIPTS = ("figures", "flight", "edits", "store", "plot", "overview", "stage", "workspace", "panels", "main")
+
+
+def signature() -> str:
+    """Differs between releases whose pages differ."""
+    return short_hash(page_template())
+
+
+@cache
+def page_template() -> str:
+    def asset(name: str) -> str:
+        return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+
+    script = '"use strict";\n' + "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = asset("page.html").replace("{{digest}}", digest).replace("{{style}}", asset("page.css"))
+    return page.replace("{{script}}", script)

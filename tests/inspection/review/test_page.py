@@ -1,0 +1,286 @@
+"""The review in Chromium: the page opened from disk, and the same page from `insulator review`."""
+
+import http.client
+import shutil
+import signal
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from insulator.inspection import Box, Shot, inspect, load_flight, review
+from insulator.inspection.store import open_journal
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page in the browser of `who`. A script error, or a request that leaves the machine, fails the test."""
+    faults, contexts = [], {}
+
+    def opened(where, who="Ada", **options):
+        if who not in contexts:
+            contexts[who] = browser.new_context(**options)
+        page = contexts[who].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith(LOCAL) or faults.append(request.url))
+        page.on("dialog", lambda dialog: dialog.accept(who))
+        page.goto(where if isinstance(where, str) else (where / "report.html").as_uri())
+        return page
+
+    yield opened
+    for context in contexts.values():
+        context.close()
+    assert not faults
+
+
+LOCAL = ("file:", "blob:", "http://127.0.0.1:")
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def started(folder):
+        command = [sys.executable, "-m", "insulator", "review", folder, "--no-browser", "--author", "Ada"]
+        restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+        servers.append(server := subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=restore))
+        return server, server.stdout.readline().split()[-1]
+
+    yield started
+    for server in servers:
+        server.kill()
+        server.wait()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.wait_for_function("() => !viewer.open || now.sheet || stage.state.shown")
+        page.keyboard.press(key)
+
+
+def judge(page, card, key):
+    page.locator(".card", has_text=card).first.click()
+    press(page, key, "Escape")
+
+
+def saved(page, folder):
+    with page.expect_download() as download:
+        page.click("#save")
+    return shutil.copy(download.value.path(), folder / download.value.path().name)
+
+
+def verdicts(flight):
+    return {f"{each.shot.file} {each.box.label}": each.verdict for each in flight.findings if each.verdict}
+
+
+def on_screen(page, x, y):
+    """Where a pixel of the photo is."""
+    script = (
+        "([x, y]) => new DOMPoint(x, y).matrixTransform(document.querySelector('#stage svg').getScreenCTM()).toJSON()"
+    )
+    point = page.evaluate(script, [x, y])
+    return point["x"], point["y"]
+
+
+def drag(page, start, end):
+    page.mouse.move(*on_screen(page, *start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, *end), steps=3)
+    page.mouse.up()
+
+
+def test_keys_give_verdicts_that_outlast_the_page_and_that_review_applies(flight, visit, tmp_path):
+    page = visit(flight.folder)
+    expect(page.locator("#towers .name")).to_have_text([result.tower.id for result in flight.towers])
+    page.click("#start")
+    expect(page.locator("#viewer-facts")).to_contain_text("47.001000, 8.000100 (of the drone)")
+    press(page, "x", "c", "c", "ArrowLeft", "u", "ArrowRight", "ArrowRight", "x", "Escape")
+    expect(page.locator("#towers .name")).to_have_text(list("ABEFCD"))
+    first = saved(page, tmp_path)
+    judge(page, "A1.JPG", "x")  # after saving, and before the file is applied
+    folder = flight.folder.rename(tmp_path / "renamed")
+    reviewed = review(folder, first)
+    by_id = {finding.id: finding.verdict for finding in reviewed.findings}
+    assert [by_id[each.id] for each in flight.findings] == ["rejected", "confirmed", None, None, "rejected", None]
+    page = visit(folder)
+    expect(page.locator("#progress")).to_contain_text("4 of 6 findings reviewed")
+    expect(page.locator("#saving")).to_have_text("1 edit not yet in a file")
+    expect(page.locator("#towers .name")).to_have_text([result.tower.id for result in reviewed.towers])
+
+
+def test_two_tabs_and_a_colleague(flight, visit, tmp_path):
+    first, second, his = visit(flight.folder), visit(flight.folder), visit(flight.folder, "Ben")
+    judge(first, "A0.JPG", "c")
+    judge(second, "101MEDIA/B.JPG", "x")
+    judge(his, "A0.JPG", "x")
+    his.locator(".card", has_text="101MEDIA/B.JPG").click()
+    press(his, "c", "z", "Escape")
+    merged = review(flight.folder, [saved(second, tmp_path), saved(his, tmp_path)])
+    assert verdicts(merged) == {"100MEDIA/A0.JPG broken": "disputed", "101MEDIA/B.JPG flashover": "rejected"}
+    first.reload()
+    first.click("#settle")
+    expect(first.locator("#history .clash")).to_contain_text(["Ben rejected it", "Ada confirmed it"])
+    press(first, "x", "Escape")
+    assert set(verdicts(review(flight.folder, saved(first, tmp_path))).values()) == {"rejected"}
+
+
+def test_a_double_click_judges_nothing_unseen(flight, visit):
+    page = visit(flight.folder)
+    page.click("#start")
+    press(page, "ArrowRight")
+    page.wait_for_function("() => stage.state.shown")
+    page.dblclick("#reject")
+    page.dispatch_event("#confirm", "click", {"detail": 2})  # as when a card lay under the button
+    press(page, "Escape")
+    expect(page.locator("#progress")).to_contain_text("1 of 6")
+
+
+def test_every_photo_and_string_by_keyboard_until_the_review_is_complete(flight, visit, serve, table):
+    server, url = serve(flight.folder)
+    page = visit(url)
+    page.click("#tour")
+    seen = []
+    for result in (each for each in flight.towers if each.photos):
+        expect(page.locator("#place-name")).to_have_text(result.tower.id)
+        expect(page.locator("#sheet figure")).to_have_count(result.photos)
+        for _ in range(result.photos):
+            press(page, "ArrowRight")
+            seen.append(page.locator("#viewer-facts dd").first.inner_text())
+            for _ in next(shot for shot in flight.shots if shot.file == seen[-1]).boxes:
+                press(page, "ArrowDown")
+                press(page, *([] if "Insulator" in page.inner_text("#viewer-title") else ["x"]))
+        press(page, "k")
+    assert sorted(seen) == [shot.file for shot in flight.shots]
+    expect(page.locator("#viewer .progress")).to_have_text("The review is complete")
+    expect(page.locator("#viewer-saving")).to_have_text("Saved")  # which it says once the reports have followed
+    rows = table(flight.folder / "tower_ranking.csv")
+    assert [(row["findings"], row["checked_by"]) for row in rows if row["tower"] != "F"] == [("0", "Ada")] * 5
+    server.send_signal(signal.SIGINT)
+    assert "The review is complete" in server.communicate()[0]
+
+
+def test_drawing_moving_and_the_original_survive_a_rerun(flight, visit, serve, model, card, take):
+    page = visit(serve(flight.folder)[1])
+    page.locator("#towers tr", has_text="No findings").click()
+    press(page, "ArrowRight", "d")
+    expect(page.locator("#source")).to_have_text("From the original file")
+    drag(page, (100, 100), (140, 130))
+    drag(page, (120, 115), (130, 115))
+    drag(page, (150, 130), (160, 140))
+    drag(page, (135, 120), (10, 10))
+    press(page, "z", "l", "p", "n")
+    page.keyboard.type("x marks <b>it")
+    press(page, "Enter")
+    expect(page.locator("#viewer-saving")).to_have_text("Saved")
+    again = inspect(card, flight.folder, model=model, preset="fast", score=0.4, towers=card / "towers.csv")
+    drawn = again.findings[0]
+    assert (drawn.tower.id, drawn.box.label, drawn.priority, drawn.note) == ("D", "flashover", "high", "x marks <b>it")
+    assert drawn.box.corners == pytest.approx((110, 100, 160, 140), abs=1)
+    take(card / "101MEDIA/E.JPG", at=(1, 2))
+    page.reload()
+    page.locator("#gaps tr", has_text="E.JPG").click()
+    expect(page.locator("#source")).to_contain_text("gone or has changed")
+
+
+def test_a_killed_server_loses_nothing_and_tabs_follow_each_other(flight, visit, serve):
+    server, url = serve(flight.folder)
+    page, other = visit(url), visit(url, "another browser")
+    judge(page, "A0.JPG", "c")
+    expect(page.locator("#saving")).to_contain_text("Saved")
+    expect(other.locator("#progress")).to_contain_text("1 of 6")
+    server.kill()
+    server.wait()
+    assert len(verdicts(load_flight(flight.folder))) == 1
+    judge(page, "A1.JPG", "x")
+    expect(page.locator("#saving")).to_contain_text("1 edit NOT saved")
+    page.close()
+    assert serve(flight.folder)[1] == url
+    expect(visit(url).locator("#progress")).to_contain_text("2 of 6")
+    expect(other.locator("#progress")).to_contain_text("2 of 6")
+    assert sorted(verdicts(load_flight(flight.folder)).values()) == ["confirmed", "rejected"]
+
+
+def test_the_server_answers_only_its_own_page(flight, serve):
+    address = urlsplit(serve(flight.folder)[1])
+
+    def status(path, method="GET", body=None, **headers):
+        connection = http.client.HTTPConnection(address.netloc)
+        connection.request(method, path, body, headers)
+        return connection.getresponse().status
+
+    assert (address.hostname, status(address.path)) == ("127.0.0.1", 200)
+    assert {status("/"), status("/guess/"), status(address.path, Host="elsewhere.example")} == {403}
+    assert (
+        status(f"{address.path}edits", "POST", '{"version": 2, "edits": []}', Origin="http://elsewhere.example") == 403
+    )
+    assert status(f"{address.path}edits", "POST", "{}") == 409
+    for path in ("inspection.sqlite", "report_files/../inspection.sqlite", "report_files/./..%2f..%2fcard%2fa.jpg"):
+        assert status(address.path + path) == 404
+
+
+def test_a_pinch_zooms_on_a_phone(flight, visit):
+    page = visit(flight.folder, viewport={"width": 390, "height": 844}, has_touch=True)
+    page.tap("#start")
+    (x, y), before = on_screen(page, 900, 300), int(page.inner_text("#zoom-level")[:-1])
+    touch = page.context.new_cdp_session(page)
+    for kind, gap in (("touchStart", 20), ("touchMove", 30), ("touchMove", 40), ("touchEnd", 0)):
+        points = [{"x": x + side * gap, "y": y, "id": side + 1} for side in (-1, 1) if gap]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    page.wait_for_function(f"() => Math.abs(parseInt($('zoom-level').textContent) - {2 * before}) < 4")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_filters_and_printing(flight, visit):
+    page = visit(flight.folder)
+    cards = page.locator(".card")
+    page.select_option("[name=label]", "flashover")
+    expect(cards).to_have_count(2)
+    page.select_option("[name=tower]", label="B")
+    page.select_option("[name=label]", "")
+    page.fill("[name=score]", "0.7")
+    expect(cards).to_contain_text(["Broken 0.80"])
+    page.fill("[name=text]", "no such file")
+    expect(page.locator("#empty")).to_be_visible()
+    page.reload()
+    judge(page, "A0.JPG", "x")
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(cards).to_have_count(5)
+    expect(page.locator("#gaps .name")).to_have_text(["101MEDIA/E.JPG", "E", "F"])
+    expect(page.locator("#filters")).to_be_hidden()
+
+
+def test_names_stay_text(tmp_path, model, take, visit):
+    name, tower = "<img src=x onerror=alert(1)> #?%41 é.jpg", "</script><!--<b>{{data}}"
+    take(tmp_path / "in" / name, at=(1, 2), broken=0.8)
+    (tmp_path / "t.csv").write_text(f"id,lat,lon\n{tower},1,2\n")
+    page = visit(inspect(tmp_path / "in", tmp_path / "out", model=model, towers=tmp_path / "t.csv").folder)
+    expect(page.locator("#towers .name")).to_have_text(tower)
+    page.click(".card")
+    expect(page.locator("#viewer-facts dd").first).to_have_text(name)
+    expect(page.locator("#stage image")).to_have_count(1)
+
+
+def test_five_thousand_findings_keep_the_page_small(flight, visit, model, card):
+    shot = flight.findings[1].shot
+    with open_journal(flight.folder) as journal:
+        extra = tuple(Box("broken", 0.5, (x, y, x + 20, y + 20)) for x in range(100) for y in range(50))
+        journal.add(Shot(shot.file, None, None, 320, 240, shot.capture, shot.boxes + extra, digest=shot.digest))
+    page = visit(inspect(card, flight.folder, model=model).folder)
+    expect(page.locator("#shown")).to_contain_text("5,006")
+    assert page.locator("*").count() < 2000
+    page.click("#more-cards")
+    expect(page.locator(".card")).to_have_count(120)
