@@ -19,7 +19,7 @@ from insulator.config.load import teacher_config, without_pretraining
 from insulator.config.model import resolve_model
 from insulator.config.optimizer import optim_wrapper_of, schedulers_of
 from insulator.core.errors import InsulatorError
-from insulator.datasets.batches.augment import Augment, Synthetic
+from insulator.datasets.batches.augment import Augment, Synthetic, Windows
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
 from insulator.inference.letterbox import GREY
@@ -43,7 +43,11 @@ def model_of(config: Config, num_classes: int) -> Part:
     if value_at(model, "roi_head.mask_head") or model.get("mask_head"):
         raise InsulatorError("the model has a mask_head, and only boxes are read: inherit a detector without masks")
     # With several processes mmyolo defaults to SyncBN, which fails on the CPU and drops timm's activations.
-    plain_norms = {"use_syncbn": False} if model.get("type") in ("YOLODetector", "mmyolo.YOLODetector") else {}
+    plain_norms = (
+        {"use_syncbn": False}
+        if model.get("type") in ("YOLODetector", "mmyolo.YOLODetector", "ExaminedDetector")
+        else {}
+    )
     model = resolve_model({**plain_norms, **model}, num_classes=num_classes, image_size=side)
     own = {key: value for key, value in (model.get("data_preprocessor") or {}).items() if value is not None}
     if own.get("type", "").endswith(_STOCK_PREPROCESSORS):  # ours does its work, and pads for itself
@@ -166,6 +170,11 @@ def _train_loader(config: Config, source: Part, spec: Part, augment: Augment, ep
     if plain.get("synthetic") is not None and label >= 0:
         photos["synthetic"] = asdict(synthetic := Synthetic(**plain["synthetic"]))
         synthetic.empty_photos()  # to find a mistake early
+    if examiner := plain["model"].get("examiner"):
+        windows = asdict(Windows(**plain.get("windows") or {}))
+        photos = _without(photos, "threads") | dict(type="TrainingWindows", side=examiner["side"], windows=windows)
+        by_window = dict(type="collate_windows", disc_label=label)
+        return _loader(_without(own, "num_workers"), dataset=photos, collate_fn=by_window, **batches)
     collate = dict(
         type="collate_mosaics",
         side=augment.side(config.image_size),
@@ -223,6 +232,8 @@ def _hooks(config: Config, num_classes: int) -> list[Part]:
     hooks: list[Part] = [dict(type="ProgressHook")]
     if config.ema_window and not any(str(hook["type"]).endswith("EMAHook") for hook in own):
         hooks.append(dict(type="WeightAverageHook", window=config.ema_window))
+    if config.model.get("examiner"):
+        hooks.append(dict(type="CandidatesHook"))
     if config.get("distillation"):
         settings = {key: value for key, value in config.distillation.items() if key != "teacher"}
         teacher = model_of(teacher_config(config), num_classes)

@@ -49,7 +49,7 @@ def resolve_model(model: Mapping[str, Any], *, num_classes: int, image_size: int
         maps = _measure(resolved.get("backbone"), "model.backbone", torch.zeros(1, 3, _PROBE, _PROBE))
         if resolved.get("neck") is not None:
             maps = _resolve_neck(resolved["neck"], maps)
-        for key in ("bbox_head", "rpn_head", "roi_head", "train_cfg"):
+        for key in ("bbox_head", "rpn_head", "roi_head", "examiner", "train_cfg"):
             # A proposal network tells objects from background, whatever their class.
             _fill(resolved.get(key), f"model.{key}", maps, 1 if key == "rpn_head" else num_classes, image_size)
         with _blame("model.bbox_head" if "bbox_head" in resolved else "model"):

@@ -24,7 +24,7 @@ from insulator.config.rules import (
     optional,
     row_of,
 )
-from insulator.datasets.batches.augment import Augment, Synthetic
+from insulator.datasets.batches.augment import Augment, Synthetic, Windows
 from insulator.datasets.source import Source
 
 _CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
@@ -81,6 +81,12 @@ SETTINGS: Section = dict(
         **dict.fromkeys(_CHANCES + _SHARES, SHARE),
     ),
     synthetic=_fields(Synthetic, share=_PART, uses=COUNT, backgrounds=optional(TEXT)),
+    windows=_fields(
+        Windows,
+        span=POSITIVE,
+        width=row_of("two positive numbers, (least, most)", POSITIVE, POSITIVE),
+        **dict.fromkeys(("on_defects", "on_candidates", "on_ends", "steel"), SHARE),
+    ),
     train_pipeline=optional(list_of(COMPONENT)),
     inference=optional(DICT),
     presets=optional(DICT),

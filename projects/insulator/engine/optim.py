@@ -51,7 +51,7 @@ class GroupedOptimConstructor:
         settings, kinds = dict(self._wrapper["optimizer"]), defaultdict(list)
         for name, parameter in unwrapped(model).named_parameters():
             if parameter.requires_grad:
-                kinds[self._backbone_lr if name.startswith("backbone.") else 1, parameter.ndim > 1].append(parameter)
+                kinds[self._backbone_lr if "backbone" in name.split(".") else 1, parameter.ndim > 1].append(parameter)
         groups = [
             dict(params=parameters, lr=settings["lr"] * gain, **({} if decays else dict(weight_decay=0.0)))
             for (gain, decays), parameters in sorted(kinds.items(), reverse=True)

@@ -48,7 +48,7 @@ def cut(photo: Photo, axes: np.ndarray, extent: np.ndarray, scale: float, overla
         outer = overlap / 2 * np.array([np.equal(place, 0), np.equal(place, np.subtract(counts, 1))])
         own = np.divide(shape, 2) + (step / 2 + outer) * scale * [[-1], [1]]
         matrix = np.column_stack([axes.T / scale, (centre - np.divide(shape, 2 * scale)) @ axes])
-        strips.append(Strip(_warp(photo, matrix, shape, scale), matrix, photo.size, own))
+        strips.append(Strip(warp(photo, matrix, shape, scale), matrix, photo.size, own))
     return strips
 
 
@@ -57,7 +57,7 @@ def window(photo: Photo, axes: np.ndarray, centre: np.ndarray, scale: float) -> 
     shape = WINDOW[::-1]
     matrix = np.column_stack([axes.T / scale, centre - np.divide(shape, 2 * scale) @ axes])
     own = np.multiply(shape, [[0.2], [0.8]])
-    return Strip(_warp(photo, matrix, shape, min(scale, photo.decoded_scale)), matrix, photo.size, own)
+    return Strip(warp(photo, matrix, shape, min(scale, photo.decoded_scale)), matrix, photo.size, own)
 
 
 def _plan(size: list[float], scale: float, overlap: float) -> tuple[tuple[int, int], list[int], float]:
@@ -75,7 +75,7 @@ def _plan(size: list[float], scale: float, overlap: float) -> tuple[tuple[int, i
     return min(plans)[1:]
 
 
-def _warp(photo: Photo, matrix: np.ndarray, shape: tuple[int, int], scale: float) -> np.ndarray:
+def warp(photo: Photo, matrix: np.ndarray, shape: tuple[int, int], scale: float) -> np.ndarray:
     linear, bounds = matrix[:, :2], np.array(photo.size)
     centre, reach = matrix[:, 2] + linear @ shape / 2, np.abs(linear) @ shape / 2 + 1
     # On multiples of 8, a region is whole pixels at any size that a JPEG is decoded at.

@@ -7,6 +7,7 @@ from insulator.models.backbones.csp import CSPBackbone
 from insulator.models.backbones.darknet import YOLOv3Backbone, YOLOv3TinyBackbone, YOLOv4Backbone, YOLOv4TinyBackbone
 from insulator.models.backbones.ghostnet import GhostNetV2Backbone
 from insulator.models.backbones.timm import TimmBackbone
+from insulator.models.examiner import ExaminedDetector, Examiner
 from insulator.models.heads.anchor_free import AnchorFreeHead
 from insulator.models.heads.strings import StringHead
 from insulator.models.heads.yolov5 import PaddedYOLOv5Head
@@ -45,6 +46,9 @@ __all__ = [  # noqa: RUF022
     "AnchorFreeHead",
     "PaddedYOLOv5Head",
     "StringHead",
+    # A second network
+    "ExaminedDetector",
+    "Examiner",
     # Losses
     "CIoUNWDLoss",
     "SoftBCELoss",

@@ -34,6 +34,18 @@ class Augment:
 
 
 @dataclass(frozen=True)
+class Windows:
+    """A config's `windows`: how an examiner's training windows are drawn. Each chance is of what remains."""
+
+    on_defects: float = 0.55
+    on_candidates: float = 0.55  # of the first network, true or false
+    on_ends: float = 0.5  # of a string; otherwise anywhere on it
+    span: float = 5.0  # a window is about this many times as wide as its defect,
+    width: tuple[float, float] = (2.8, 6.5)  # within these bounds in disc radii
+    steel: float = 0.15  # the chance that drawn members of a tower cross it
+
+
+@dataclass(frozen=True)
 class Synthetic:
     """A config's `synthetic`."""
 

@@ -27,9 +27,9 @@ from insulator.inference.enhance import Enhancement
 from insulator.inference.spec import ModelSpec
 
 
-class _Split(Dataset[Any]):
-    def __init__(self, source: dict[str, Any], split: str) -> None:
-        self._source = Source(**source)
+class Split(Dataset[Any]):
+    def __init__(self, source: dict[str, Any], split: str, synthetic_share: float | None = None) -> None:
+        self._source, self._synthetic_share = Source(**source), synthetic_share
         dataset = self._source.load()
         self.records, self.metainfo = dataset.splits[split], {"classes": dataset.classes}
 
@@ -38,11 +38,13 @@ class _Split(Dataset[Any]):
 
     @property
     def weights(self) -> np.ndarray:
-        return self._source.weights(self.records)
+        """With synthetic scenes, one more item, after the photos, stands for all of them."""
+        real, share = self._source.weights(self.records), self._synthetic_share
+        return np.r_[real / real.sum(), 1 / (1 / share - 1)] if share else real
 
 
 @DATASETS.register_module()
-class TrainingPhotos(_Split):
+class TrainingPhotos(Split):
     """Photos at the scale at which the model will see them, each decoded and enhanced once."""
 
     def __init__(
@@ -55,7 +57,7 @@ class TrainingPhotos(_Split):
         synthetic: dict[str, Any] | None = None,
         threads: int | None = None,
     ) -> None:
-        super().__init__(source, "train")
+        super().__init__(source, "train", Synthetic(**synthetic).share if synthetic else None)
         self._spec = ModelSpec.from_dict(spec)
         by_record = [frames_of(record, self._spec) for record in self.records]
         self._frames = [frame for frames in by_record for frame in frames]
@@ -68,12 +70,6 @@ class TrainingPhotos(_Split):
         self._slot = max(shape[0] for shape in shapes), max(shape[1] for shape in shapes)
         self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
         self._threads = ThreadPoolExecutor(threads or min(16, os.cpu_count() or 1))
-
-    @property
-    def weights(self) -> np.ndarray:
-        """One more item, after the photos, stands for all synthetic scenes."""
-        real = super().weights
-        return np.r_[real / real.sum(), 1 / (1 / self._synthetic.share - 1)] if self._synthetic else real
 
     def __getitems__(self, draws: Sequence[Draw]) -> list[Item]:
         if not self._synthetic:
@@ -108,7 +104,7 @@ class TrainingPhotos(_Split):
 
 
 @DATASETS.register_module()
-class PipelinePhotos(_Split):
+class PipelinePhotos(Split):
     """For a config that lists mmdet's transforms as `train_pipeline`."""
 
     def __init__(self, *, source: dict[str, Any], pipeline: Sequence[dict[str, Any]]) -> None:
@@ -138,7 +134,7 @@ class PipelinePhotos(_Split):
 
 
 @DATASETS.register_module()
-class ValidationPhotos(_Split):
+class ValidationPhotos(Split):
     """Records, for a loop that detects in whole photos."""
 
     def __init__(

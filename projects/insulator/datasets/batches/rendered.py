@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from mmengine.dist import get_dist_info
 from insulator.datasets.batches.augment import Synthetic
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
-from insulator.datasets.synthetic import CLASSES, Scene, Style, render
+from insulator.datasets.synthetic import CLASSES, VARIED, Scene, Style, render
 from insulator.datasets.synthetic.surroundings import backdrops_of
 from insulator.datasets.synthetic.write import Renderers
 from insulator.inference.runtimes import cores
@@ -24,13 +25,20 @@ _AHEAD = 16  # scenes for each core, rendered before they are needed
 class RenderedScenes:
     """Which scene a draw gets depends on the seed and the step alone, so a resumed run sees the same."""
 
-    def __init__(self, settings: Synthetic, records: Sequence[Record], spec: ModelSpec) -> None:
+    def __init__(
+        self,
+        settings: Synthetic,
+        records: Sequence[Record],
+        spec: ModelSpec,
+        style: Style = VARIED,
+        side: int | None = None,
+    ) -> None:
         names = (spec.string_class, *CLASSES[1:])
         self.labels = np.array([spec.classes.index(name) if name in spec.classes else -1 for name in names])
         # A defect that the dataset has no class for would be taught as sound.
         has_broken, has_flashover = (self.labels[1:] >= 0).tolist()
-        style = Style(Style.damage * has_broken, settings.marks and has_flashover)
-        self.size = (max(64, round(spec.size * 0.8)),) * 2
+        style = replace(style, damage=style.damage * has_broken, marks=settings.marks and has_flashover)
+        self.size = (side or max(64, round(spec.size * 0.8)),) * 2
         backdrops = backdrops_of([*records, *settings.empty_photos()])
         self._render = partial(render, size=self.size, style=style, backdrops=backdrops)
         self._per_draw = settings.share / settings.uses

@@ -159,12 +159,12 @@ class Unit:
         return albedo * brightness + gloss * (light.sky[:, None] * sky + glint)
 
 
-def fitting(made: Design, tilt: float, scale: float, light: Light, dice: Dice) -> Unit:
-    """The socket or ferrule that ends a string. It looks much like a cap whose shell is lost, but is slimmer."""
+def fitting(made: Design, tilt: float, scale: float, light: Light, dice: Dice, socket: tuple[float, float]) -> Unit:
+    """The socket or ferrule that ends a string. It looks much like a cap whose shell is lost."""
     if made.material == "composite":
         head, knee = made.profiles[0][0, 1] * dice(1, 1.5), dice(0.5, 1.6)
     else:
-        head, knee = made.cap_radius * dice(0.35, 0.85), dice(0.15, 0.4)
+        head, knee = made.cap_radius * dice(*socket), dice(0.15, 0.4)
     outline, length = [(0, 0.01), (0.001, head * 0.8), (0.06, head), (knee, head * dice(0.8, 1.05))], knee
     for _ in range(dice.count(1, 3)):  # a shank, and then an eye, a clevis or a nut
         shank, lump, gap, size = dice(0.06, 0.14), head * dice(0.6, 1.1) + 0.04, dice(0.1, 0.4), dice(0.12, 0.45)

@@ -10,7 +10,7 @@ import simplejpeg
 
 from insulator.datasets.synthetic.designs import Material, design
 from insulator.datasets.synthetic.paint import Dice, across, over, unit
-from insulator.datasets.synthetic.strings import STRING, Bundle, Labels, Pose
+from insulator.datasets.synthetic.strings import BROKEN, GAP, STRING, Bundle, Labels, Pose
 from insulator.datasets.synthetic.surroundings import Backdrop, beam, clutter, ground, lattice, steel_colour, wires
 
 CLASSES = ("insulator", "broken", "flashover")
@@ -22,9 +22,14 @@ class Style:
     damage: float = 0.7  # the chance that a bundle has defects, if they can be seen
     marks: bool = True  # fractures, chips and burns on porcelain, besides missing discs
     easy: bool = False  # one near string with little around it, which a small network learns in seconds
+    views: tuple[float, float, float] = (5, 2.5, 2.5)  # how often strings are level as in a strip, near, and far
+    at_ends: float = 0.2  # the chance that a defect is put on a string's first or last disc
+    socket: tuple[float, float] = (0.35, 0.85)  # the width of the fitting that ends a string, in widths of a cap
 
 
+VARIED = Style()
 EASY = Style(marks=False, easy=True)
+CLOSE = Style(damage=0.8, views=(2, 5, 0), at_ends=0.25, socket=(0.4, 1.0))  # for an examiner's windows
 
 
 class Scene(NamedTuple):
@@ -32,6 +37,8 @@ class Scene(NamedTuple):
     boxes: np.ndarray  # (N, 4)
     labels: np.ndarray  # (N,), indices into CLASSES
     axes: np.ndarray  # (M, 6): straight pieces of the strings, as x1, y1, x2, y2, half the width, and the disc radius
+    gaps: np.ndarray  # (N,): which of the boxes hold missing discs
+    discs: np.ndarray  # (K, 2): the centre of each disc that is there
 
     @property
     def pixels(self) -> np.ndarray:
@@ -41,7 +48,7 @@ class Scene(NamedTuple):
 def render(seed: Sequence[int], size: tuple[int, int], style: Style, backdrops: Sequence[Backdrop] = ()) -> Scene:
     """`size` is width and height. The same arguments give the same scene."""
     dice = Dice(*seed)
-    poses, materials = _easy_poses(size, dice) if style.easy else _poses(size, dice)
+    poses, materials = _easy_poses(size, dice) if style.easy else _poses(size, style, dice)
     radius, steel = float(np.mean([pose.radius for pose in poses])), steel_colour(dice)
     scene = ground(size, backdrops, dice)
     front = np.zeros_like(scene)
@@ -57,11 +64,13 @@ def render(seed: Sequence[int], size: tuple[int, int], style: Style, backdrops: 
     for pose in poses:
         if dice.chance(0.3 if radius < 6 else 0.7):
             made = design(dice.pick(*materials), dice)
-        drawn.append(Bundle(made, pose, dice).draw(scene, front, damage=style.damage, marks=style.marks))
+        bundle = Bundle(made, pose, dice, style.socket)
+        drawn.append(bundle.draw(scene, front, damage=style.damage, marks=style.marks, at_ends=style.at_ends))
     over(scene, front)
     boxes, labels = _boxes(drawn, front[..., 3])
     jpeg = _photograph(cv2.cvtColor(scene, cv2.COLOR_RGBA2RGB), radius, dice, gently=style.easy)
-    return Scene(jpeg, boxes, labels, _within(np.concatenate([each.axes for each in drawn]), size))
+    axes, discs = np.concatenate([each.axes for each in drawn]), np.concatenate([each.discs for each in drawn])
+    return Scene(jpeg, boxes, np.where(labels == GAP, BROKEN, labels), _within(axes, size), labels == GAP, discs)
 
 
 _Materials = tuple[list[Material], list[float]]
@@ -73,9 +82,8 @@ def _easy_poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materia
     return [pose], (["glass", "porcelain"], [1, 1])
 
 
-def _poses(size: tuple[int, int], dice: Dice) -> tuple[list[Pose], _Materials]:
-    """Half of the scenes show strings as the second pass cuts them: level, and with discs of a middling size."""
-    view, side = dice.pick(["level", "near", "far"], [5, 2.5, 2.5]), min(size)
+def _poses(size: tuple[int, int], style: Style, dice: Dice) -> tuple[list[Pose], _Materials]:
+    view, side = dice.pick(["level", "near", "far"], style.views), min(size)
     radius = {"level": dice.log(12, 36), "near": dice.log(5, 56), "far": dice.log(2.2, 6)}[view]
     wanted = {"level": int(np.clip(side / radius / 7, 1, 3)), "near": dice.count(1, 2), "far": dice.count(1, 7)}[view]
     poses: list[Pose] = []

@@ -11,7 +11,7 @@ from insulator.datasets.synthetic.discs import Flaw, Light, Unit, fitting
 from insulator.datasets.synthetic.hardware import draw_hardware
 from insulator.datasets.synthetic.paint import Dice, across, oval, over, unit
 
-STRING, BROKEN, FLASHOVER = range(3)
+STRING, BROKEN, FLASHOVER, GAP = range(4)
 _LEAST_FOR_GAPS = 4.5  # pixels of disc radius; on smaller discs nobody could tell
 _LEAST_FOR_MARKS = 13.0
 _MARGIN = np.array([5, 1.6])  # of the canvas, for the fittings and the widest disc
@@ -30,6 +30,7 @@ class Pose:
 class Labels(NamedTuple):
     outlines: list[tuple[int, np.ndarray]]  # a class, and points in the scene whose bounds are its box
     axes: np.ndarray  # (N, 6), as in `Scene`
+    discs: np.ndarray  # (K, 2), as in `Scene`
 
 
 class Bundle:
@@ -38,7 +39,7 @@ class Bundle:
     On the canvas, `u` runs along the strings and `v` across them, in disc radii from the bundle's middle.
     """
 
-    def __init__(self, design: Design, pose: Pose, dice: Dice) -> None:
+    def __init__(self, design: Design, pose: Pose, dice: Dice, socket: tuple[float, float]) -> None:
         self._design, self._pose, self._dice = design, pose, dice
         self._step = design.pitch * np.cos(pose.tilt)
         self._count = max(3, round(pose.length / self._step))
@@ -47,7 +48,7 @@ class Bundle:
         self._fineness = 2 if self._scale < 24 else 1
         light, scale = Light.draw(dice, pose.tilt), self._scale * self._fineness
         self._unit = Unit(design, pose.tilt, scale, light, dice)
-        self._fitting = fitting(design, pose.tilt, scale, light, dice)
+        self._fitting = fitting(design, pose.tilt, scale, light, dice, socket)
         self._half = self._count * self._step / 2
         self._sag = dice(-0.1, 0.1) * dice(0, 1) / max(self._half, 8)
         self._rows = self._arrange()
@@ -95,20 +96,22 @@ class Bundle:
         depth = max(0.2, abs(np.sin(self._pose.tilt)) + 0.12 * np.cos(self._pose.tilt))
         return oval(self._middle(row, index), np.array([depth, 0]), np.array([0, 1]))
 
-    def draw(self, scene: np.ndarray, front: np.ndarray, *, damage: float, marks: bool) -> Labels:
-        """`damage` is the chance of a defect, and `marks` allows those of the glaze as well as missing discs."""
-        flaws = self._flaws(scene.shape, damage, marks)
+    def draw(self, scene: np.ndarray, front: np.ndarray, *, damage: float, marks: bool, at_ends: float) -> Labels:
+        """The settings are those of `Style`."""
+        flaws = self._flaws(scene.shape, damage, marks, at_ends)
         for end in (0, self._count):
             self._hardware(scene, front, end)
         canvas, corner, outlines = self._stack(flaws)
         self._project(scene, canvas, corner)
         shells = [(row, index) for row in range(len(self._rows)) for index in range(self._count)]
         rim = self._shell(0, 0)[::2] - self._middle(0, 0)
-        points = (np.array([self._middle(*shell) for shell in shells])[:, None] + rim).reshape(-1, 2)
+        middles = np.array([self._middle(*shell) for shell in shells])
+        points = (middles[:, None] + rim).reshape(-1, 2)
         outlines = [(STRING, points), *outlines, *self._gaps(flaws)]
-        return Labels([(label, self._scene(outline)) for label, outline in outlines], self._axes())
+        discs = self._scene(middles)[[flaws.get(shell) != "missing" for shell in shells]]
+        return Labels([(label, self._scene(outline)) for label, outline in outlines], self._axes(), discs)
 
-    def _flaws(self, shape: tuple[int, ...], damage: float, marks: bool) -> dict[tuple[int, int], Flaw]:
+    def _flaws(self, shape: tuple[int, ...], damage: float, marks: bool, at_ends: float) -> dict[tuple[int, int], Flaw]:
         dice, material, last = self._dice, self._design.material, self._count - 1
         flaws: dict[tuple[int, int], Flaw] = {}
         if self._pose.radius < _LEAST_FOR_GAPS:
@@ -129,7 +132,7 @@ class Bundle:
             return flaws
         marks = marks and material == "porcelain" and self._pose.radius >= _LEAST_FOR_MARKS
         for _ in range(dice.pick([1, 2, 3], [6, 3, 1]) if dice.chance(damage) else 0):
-            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(0.2) else dice.pick(shown)
+            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(at_ends) else dice.pick(shown)
             kinds: list[Flaw] = ["missing", "fracture", "chip", "burn"]
             top_shows = self._pose.tilt < -0.2  # chips and burns lie on the side that faces the cap
             flaw = dice.pick(kinds, [1.2, 4, 1.2 * top_shows, 5 * top_shows]) if marks else "missing"
@@ -201,7 +204,7 @@ class Bundle:
                     ((first - 0.25, last - 0.25), (0.55, 0.7)) if tight else ((first - 0.5, last + 0.5), (1.1, 1.2))
                 )
                 outline = [oval(self._middle(row, index), *np.diag(halves)) for index in ends]
-                gaps.append((BROKEN, np.concatenate(outline)))
+                gaps.append((GAP, np.concatenate(outline)))
         return gaps
 
     def _project(self, scene: np.ndarray, canvas: np.ndarray, corner: np.ndarray) -> None:

@@ -103,18 +103,22 @@ class TimmBackbone(Backbone):
             self.plugins.init_weights()
         if not self.pretrained:
             return
-        source = dict(file=self.pretrained) if isinstance(self.pretrained, str) else None
-        if source and not Path(source["file"]).is_file():
-            raise InsulatorError(f"{self.pretrained}: no such file of backbone weights")
-        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier's weights are not used
-        with _fetching(self.name, "model.backbone.pretrained"):
-            trained = timm.create_model(self.name, pretrained=True, features_only=True, pretrained_cfg_overlay=source)
-        weights = trained.state_dict()
+        weights = pretrained_model(self.name, self.pretrained, "model.backbone", features_only=True).state_dict()
         self.features.load_state_dict({key: weights[key] for key in self.features.state_dict()})
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         maps = self.features(images)
         return tuple(maps[level] for level in self._levels)
+
+
+def pretrained_model(name: str, pretrained: bool | str, setting: str, **options: Any) -> nn.Module:
+    """`pretrained` is True or a file, and `setting` names the part of the config that holds it."""
+    source = dict(file=pretrained) if isinstance(pretrained, str) else None
+    if source and not Path(source["file"]).is_file():
+        raise InsulatorError(f"{pretrained}: no such file of backbone weights")
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier's weights are not used
+    with _fetching(name, f"{setting}.pretrained"):
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
 
 
 def _followed_by(layers: nn.Module, _module: nn.Module, _inputs: object, output: Tensor) -> Tensor:

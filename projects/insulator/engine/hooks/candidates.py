@@ -1,0 +1,28 @@
+"""Showing an examiner's training windows where the first network finds strings and candidates."""
+
+import numpy as np
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from mmengine.runner import Runner
+
+from insulator.core.photo import Photo
+from insulator.engine.optim import unwrapped
+from insulator.inference.boxes import Detections
+from insulator.inference.detector import Detector
+from insulator.inference.spec import ModelSpec
+from insulator.models.network import as_network
+
+
+@HOOKS.register_module()
+class CandidatesHook(Hook):
+    priority = "NORMAL"  # after the weights are loaded
+
+    def before_train(self, runner: Runner) -> None:
+        network = as_network(unwrapped(runner.model).eval())
+        spec = ModelSpec.from_dict(runner.cfg.to_dict()["default_hooks"]["checkpoint"]["spec"])
+        whole = Detector(network, spec)
+
+        def glance(pixels: np.ndarray) -> Detections:
+            return Detector(network, ModelSpec(spec.classes, len(pixels)))([Photo(pixels)], 0.02)[0]
+
+        runner.train_dataloader.dataset.survey(lambda photo: whole.search([photo], 0.02)[0], glance)
