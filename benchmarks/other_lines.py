@@ -63,7 +63,7 @@ def scores():
     print(f"| Preset | {' | '.join([*(folder.name for folder in sets), 'all', *COLUMNS])} | photos not inspected |")
     for preset in load_model(args.model).presets:
         found, gaps = zip(*(detections(folder, load_model(args.model, preset)) for folder in sets), strict=True)
-        print(row(preset, list(map(tally, sets, found, strict=False))), sum(gaps), "|")
+        print(row(preset, list(map(tally, sets, found, strict=True))), sum(gaps), "|")
 
 
 def thresholds():
@@ -74,7 +74,7 @@ def thresholds():
         print(f"| {label} from | {' | '.join([*(folder.name for folder in sets), 'all', *COLUMNS])} |")
         for least in np.arange(0.1, 0.51, 0.02):
             kept = [[box for box in boxes if box["label"] == label and box["score"] >= least] for boxes in found]
-            print(row(f"{least:.2f}", list(map(tally, sets, kept, strict=False))))
+            print(row(f"{least:.2f}", list(map(tally, sets, kept, strict=True))))
 
 
 def disc_size():

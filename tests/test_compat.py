@@ -7,7 +7,7 @@ import torch
 from mmengine import Config
 
 from insulator.compat import ops
-from insulator.config import files
+from insulator.config import locate
 
 # isort: split
 import mmcv.ops
@@ -46,4 +46,4 @@ def test_a_config_inherits_from_mmyolo_without_pkg_resources(tmp_path, monkeypat
 
 def test_a_package_that_is_not_installed_is_named():
     with pytest.raises(ModuleNotFoundError, match="no_such_package, which is not installed"):
-        files._installed_path("no_such_package")
+        locate._installed_path("no_such_package")

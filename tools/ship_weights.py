@@ -11,8 +11,8 @@ from pathlib import Path
 
 from insulator.apis import export, train
 from insulator.cli.options import add_override_options, overrides_from
-from insulator.config.files import SHIPPED
 from insulator.config.load import load_config
+from insulator.config.locate import SHIPPED
 from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 
 # No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.

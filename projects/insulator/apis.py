@@ -53,7 +53,7 @@ def train(
 ) -> Path:
     """Returns the work directory, which holds best.pth."""
     from insulator.config.data import dataset_of
-    from insulator.config.files import find_checkpoint
+    from insulator.config.locate import find_checkpoint
 
     loaded = _loaded(config, overrides)
     if loaded.load_from:
@@ -129,7 +129,7 @@ def _loaded(config: Config | str | Path, overrides: Overrides) -> Config:
 
 def _checked(checkpoint: str | Path, config: Config | str | Path | None, overrides: Overrides) -> Config | None:
     """The config, once the mistakes that need no torch are ruled out."""
-    from insulator.config.files import find_checkpoint, listed
+    from insulator.config.locate import find_checkpoint, listed
     from insulator.datasets.source import Source
 
     loaded = None if config is None else _loaded(config, overrides)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insulator import apis
-from insulator.config.files import find_checkpoint
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
 from insulator.engine.workdir import make_numbered_dir

@@ -7,7 +7,7 @@ import pkgutil
 from importlib import import_module
 
 import insulator.compat
-import insulator.config.files  # noqa: F401  # for "mmyolo::" and "insulator::" in `_base_`
+import insulator.config.locate  # noqa: F401  # for "mmyolo::" and "insulator::" in `_base_`
 
 for _name in ("insulator.models", "insulator.datasets.batches", "insulator.engine.hooks"):
     for _module in pkgutil.walk_packages(import_module(_name).__path__, f"{_name}."):

@@ -69,10 +69,10 @@ class Builder:
         }
 
     def problems(self):
-        return [str(problem).replace(f"{self.root}/", "") for problem in read(self.root).findings.problems]
+        return [str(problem).replace(f"{self.root}/", "") for problem in read(self.root).remarks.problems]
 
     def notes(self):
-        return "\n".join(read(self.root).findings.summary()).replace(f"{self.root}/", "")
+        return "\n".join(read(self.root).remarks.summary()).replace(f"{self.root}/", "")
 
 
 @pytest.fixture

@@ -129,7 +129,7 @@ def test_what_only_looks_like_a_list_is_named(build):
     for name, content in (others | {"ImageSets/Main/test.txt": "b"}).items():
         build.text(name, content)
     assert splits(build) == {"train": "a", "test": "b"}
-    unread = {note.file for note in read(build.root).findings.notes if note.cause.startswith("not read")}
+    unread = {note.file for note in read(build.root).remarks.notes if note.cause.startswith("not read")}
     assert unread == {build.root / name for name in others}
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from insulator.core import drawing, fonts
 from insulator.datasets.sheet import write_sheet
-from insulator.evaluation.pictures import annotate
+from insulator.evaluation.outputs import annotate
 from insulator.evaluation.plots import plot_confusion, plot_history, plot_precision_recall
 from insulator.evaluation.scored import Scored
 

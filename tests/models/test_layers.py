@@ -16,10 +16,10 @@ from mmyolo.models.layers import CSPLayerWithTwoConv, SPPFBottleneck
 from insulator.models.layers.attention import CBAM, CoordinateAttention, SqueezeExcitation
 from insulator.models.layers.conv import GroupedConv, SeparableConv2d, resize_like
 from insulator.models.layers.csp import C3, C2f
-from insulator.models.layers.fusion import WeightedSum
 from insulator.models.layers.ghost import DFCAttention, GhostBottleneckV2, GhostConv
 from insulator.models.layers.pyramid import SPPF
 from insulator.models.layers.visual_centre import Codebook
+from insulator.models.necks.bifpn import WeightedSum
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,8 @@ import pytest
 import torch
 from torchvision.ops import box_convert, complete_box_iou_loss
 
-from insulator.models.losses.box import CIoUNWDLoss, nwd
+from insulator.models.losses.criteria import CIoUNWDLoss, SoftFocalLoss, nwd
 from insulator.models.losses.distillation import distillation_terms, feature_map_nms
-from insulator.models.losses.score import SoftFocalLoss
 
 
 def logit(p):

@@ -56,7 +56,7 @@ def test_frozen_stages_keep_their_weights_and_statistics(backbone, frozen):
     assert [x.requires_grad for x in maps] == [stage > frozen for stage in (1, 2, 3, 4)]
     assert all(norm.training == norm.weight.requires_grad for norm in model.modules() if type(norm) is nn.BatchNorm2d)
     after = model.eval()(images)
-    assert list(map(torch.equal, before, after, strict=False)) == [stage <= frozen for stage in (1, 2, 3, 4)]
+    assert list(map(torch.equal, before, after, strict=True)) == [stage <= frozen for stage in (1, 2, 3, 4)]
 
 
 NECKS = [

@@ -23,7 +23,7 @@ from mmengine.utils import import_modules_from_strings
 import insulator.register  # noqa: F401
 from insulator.benchmark.identity import digest
 from insulator.benchmark.source import Source, Statement, Target, parse
-from insulator.config.files import listed
+from insulator.config.locate import listed
 
 Code = dict[str, str]  # for a module, a hash of its statements that are reached; for a library, its version
 

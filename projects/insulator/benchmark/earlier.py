@@ -10,7 +10,7 @@ from typing import Any
 from insulator.benchmark.identity import data_digest, digest, settings
 from insulator.benchmark.plan import Run
 from insulator.benchmark.result import read_facts
-from insulator.config.files import CONFIGS, read_config
+from insulator.config.locate import CONFIGS, read_config
 from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
 

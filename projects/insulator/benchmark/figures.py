@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from insulator.benchmark.outcome import Figures, Outcome
-from insulator.evaluation.pictures import side_by_side, spread
+from insulator.evaluation.outputs import side_by_side, spread
 from insulator.evaluation.plots import line_style, panels, plot_confusion, plot_convergence, plot_precision_recall
 
 _FILES = ("tradeoffs.png", "convergence.png", "pr_curves.png", "confusion.png", "detections.jpg")

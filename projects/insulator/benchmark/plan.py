@@ -13,8 +13,8 @@ from insulator.benchmark.code import Code, code_of
 from insulator.benchmark.identity import data_digest, digest, file_digest, settings
 from insulator.benchmark.source import Target
 from insulator.config.data import dataset_of
-from insulator.config.files import CONFIGS, find_checkpoint
 from insulator.config.load import teacher_config
+from insulator.config.locate import CONFIGS, find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
 

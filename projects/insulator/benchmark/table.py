@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from insulator.config.files import CONFIG_FOLDERS, CONFIGS
+from insulator.config.locate import CONFIG_FOLDERS, CONFIGS
 from insulator.core.errors import InsulatorError
 
 TABLES = CONFIGS / "tables"

@@ -141,7 +141,7 @@ def _get(args: argparse.Namespace) -> int:
     reading = read(out)  # this also fills the cache that training reads
     print_report(reading)
     print(f"Wrote {out}")
-    return int(bool(reading.findings.problems))
+    return int(bool(reading.remarks.problems))
 
 
 def _check(args: argparse.Namespace) -> int:
@@ -161,7 +161,7 @@ def _check(args: argparse.Namespace) -> int:
         write_sheet(reading.splits, reading.classes, sheet)
         if not args.json:
             print(f"Contact sheet: {sheet}")
-    return int(bool(reading.findings.problems))
+    return int(bool(reading.remarks.problems))
 
 
 def _split(args: argparse.Namespace) -> None:
@@ -178,7 +178,7 @@ def _convert(args: argparse.Namespace) -> None:
 
 
 def _fog(args: argparse.Namespace) -> None:
-    from insulator.datasets.fogged import fogged
+    from insulator.datasets.fog import fogged
     from insulator.datasets.write import write_dataset
 
     outputs = partial(fogged, seed=args.seed, with_clear=args.with_clear)

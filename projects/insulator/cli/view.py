@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from insulator.apis import load_detector
 from insulator.cli.options import add_config_options, config_from
 from insulator.cli.predict import name_skipped
-from insulator.config.files import find_checkpoint
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.inference.exported import SHIPPED_PRESETS, SUFFIXES
 from insulator.viewers import compare
-from insulator.viewers.files import find_photos
+from insulator.viewers.pictures import find_photos
 
 if TYPE_CHECKING:
     from insulator.viewers.heat import HeatViewer

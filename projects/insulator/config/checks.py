@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from insulator.config.files import guess, listed
 from insulator.config.inference import check_inference, check_inference_effect
 from insulator.config.keys import value_at
+from insulator.config.locate import guess, listed
 from insulator.config.rules import (
     POSITIVE,
     _check_section,

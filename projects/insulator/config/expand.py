@@ -12,10 +12,10 @@ from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
 from insulator.config.data import augment_of, source_of
-from insulator.config.files import import_modules, listed
 from insulator.config.inference import presets_of, while_training
 from insulator.config.keys import value_at
 from insulator.config.load import teacher_config, without_pretraining
+from insulator.config.locate import import_modules, listed
 from insulator.config.model import resolve_model
 from insulator.config.optimizer import optim_wrapper_of, schedulers_of
 from insulator.core.errors import InsulatorError

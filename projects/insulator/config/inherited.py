@@ -6,8 +6,8 @@ from typing import Any
 from mmengine import Config
 
 from insulator.config.data import settings_from
-from insulator.config.files import Lineage, listed
 from insulator.config.keys import ABSENT, Values, fill, put, take, value_at
+from insulator.config.locate import Lineage, listed
 
 # Of a library's config, these stay. Its other keys concern COCO or its own loops, and stay only where changed.
 _KEPT = (

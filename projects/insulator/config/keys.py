@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import permutations
 from typing import Any
 
-from insulator.config.files import Lineage
+from insulator.config.locate import Lineage
 from insulator.core.errors import InsulatorError
 
 Values = dict[str, Any]

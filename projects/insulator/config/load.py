@@ -9,9 +9,9 @@ from mmengine import Config
 
 from insulator.config.checks import check_effect, check_settings, check_values
 from insulator.config.data import settings_from
-from insulator.config.files import CONFIGS, Lineage, find_config, import_modules, read_config
 from insulator.config.inherited import adopt_library, adopt_record, is_record
 from insulator.config.keys import Values, fill, shorten, take
+from insulator.config.locate import CONFIGS, Lineage, find_config, import_modules, read_config
 from insulator.config.settings import SETTINGS
 from insulator.core.errors import InsulatorError
 

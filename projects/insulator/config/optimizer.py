@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from mmengine.registry import OPTIMIZERS
 
-from insulator.config.files import guess, listed
+from insulator.config.locate import guess, listed
 from insulator.core.errors import InsulatorError
 
 _POSITIONS = ("begin", "end", "T_max", "step_size", "milestones", "periods")  # a scheduler's keys in epochs or steps

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from insulator.config.files import guess
 from insulator.config.keys import STANDARD_KEYS
+from insulator.config.locate import guess
 from insulator.core.errors import InsulatorError
 
 

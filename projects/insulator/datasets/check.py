@@ -10,8 +10,8 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from insulator.datasets.findings import Finding
 from insulator.datasets.read import Reading, Splits
+from insulator.datasets.remarks import Remark
 
 VERSION = 1
 REFERENCE_SIDE = 640
@@ -27,8 +27,8 @@ def report(reading: Reading) -> dict[str, Any]:
         "different_photos": len(set(reading.groups.values())),
         "box_sizes": _box_sizes(reading),
         "leaks": [[str(first), str(second)] for first, second in leaks(reading)],
-        "problems": [_plain(problem) for problem in reading.findings.problems],
-        "notes": [_plain(note) for note in reading.findings.notes],
+        "problems": [_plain(problem) for problem in reading.remarks.problems],
+        "notes": [_plain(note) for note in reading.remarks.notes],
     }
 
 
@@ -63,13 +63,13 @@ def print_report(reading: Reading) -> None:
             [name, *(f"{width:.0f}×{height:.0f}" for width, height in size.values())] for name, size in sizes.items()
         ]
         _print_table([f"Box size at {REFERENCE_SIDE} px", "5%", "median", "95%"], rows)
-    for note in reading.findings.summary():
+    for note in reading.remarks.summary():
         print(f"note: {note}")
     if (different := len(set(reading.groups.values()))) < len(reading.groups):
         print(f"The {len(reading.groups):,} files show {different:,} different photos.")
     if reading.splits:
         _print_leaks(reading)
-    problems = reading.findings.problems
+    problems = reading.remarks.problems
     print(f"Problems, which stop training: {len(problems):,}" if problems else "No problems.")
     for problem in problems:
         print(f"  {problem}")
@@ -127,5 +127,5 @@ def _box_sizes(reading: Reading) -> dict[str, dict[str, list[float]]]:
     }
 
 
-def _plain(finding: Finding) -> dict[str, Any]:
-    return {"file": str(finding.file), "line": finding.line, "cause": finding.cause}
+def _plain(remark: Remark) -> dict[str, Any]:
+    return {"file": str(remark.file), "line": remark.line, "cause": remark.cause}

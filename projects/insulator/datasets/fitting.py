@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PIL import ExifTags
 
 from insulator.core.photo import opened
-from insulator.datasets.findings import Findings
 from insulator.datasets.formats.entry import Box, Entry
+from insulator.datasets.remarks import Remarks
 from insulator.inference.boxes import Corners
 
 MAX_OVERHANG = 0.15  # of the photo's side
@@ -14,29 +14,29 @@ _ROUNDING = 0.05  # pixels
 
 
 def fit_boxes(
-    entry: Entry, size: tuple[int, int], findings: Findings, *, in_fractions: bool
+    entry: Entry, size: tuple[int, int], remarks: Remarks, *, in_fractions: bool
 ) -> list[tuple[str, Corners]]:
     """The class and corners of each sound box, in pixels of the upright photo of `size` (width, height)."""
     boxes = entry.boxes or []
     if in_fractions:
         boxes = [box._replace(corners=_scaled(box.corners, *size)) for box in boxes]
     elif any(box.frame not in (None, size) for box in boxes):
-        boxes = _reframed(entry, boxes, size, findings)
+        boxes = _reframed(entry, boxes, size, remarks)
     fitted: list[tuple[str, Corners]] = []
     seen = set()
     for box in boxes:
         if fault := box.fault or _fault(box.corners, size, in_fractions):
-            findings.problem(box.file, f"{box.item}: {fault}" if box.item else fault, box.line)
+            remarks.problem(box.file, f"{box.item}: {fault}" if box.item else fault, box.line)
             continue
         x1, y1, x2, y2 = box.corners
         clipped = max(x1, 0), max(y1, 0), min(x2, size[0]), min(y2, size[1])
         if x1 == x2 or y1 == y2:
-            findings.note(box.file, "a box with no area was dropped", box.line)
+            remarks.note(box.file, "a box with no area was dropped", box.line)
             continue
         if _overhang(box.corners, size) * max(size) > _ROUNDING:
-            findings.note(box.file, "a box past the photo's edge was clipped", box.line)
+            remarks.note(box.file, "a box past the photo's edge was clipped", box.line)
         if (box.name, clipped) in seen:
-            findings.note(box.file, "a box is given twice, and both were kept", box.line)
+            remarks.note(box.file, "a box is given twice, and both were kept", box.line)
         seen.add((box.name, clipped))
         fitted.append((box.name, clipped))
     return fitted
@@ -65,7 +65,7 @@ def _fault(corners: Corners, size: tuple[int, int], in_fractions: bool) -> str |
     return None
 
 
-def _reframed(entry: Entry, boxes: list[Box], size: tuple[int, int], findings: Findings) -> list[Box]:
+def _reframed(entry: Entry, boxes: list[Box], size: tuple[int, int], remarks: Remarks) -> list[Box]:
     """Boxes whose file states another size than the photo's are sound only if the photo is stored on its side."""
     with opened(entry.photo) as image:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
@@ -73,7 +73,7 @@ def _reframed(entry: Entry, boxes: list[Box], size: tuple[int, int], findings: F
     for box in boxes:
         if box.frame is not None and box.frame not in (size, stored):
             stated = f"{box.frame[0]:g}×{box.frame[1]:g}"
-            findings.problem(box.file, f"labelled at {stated}, but {entry.photo.name} is {size[0]}×{size[1]}")
+            remarks.problem(box.file, f"labelled at {stated}, but {entry.photo.name} is {size[0]}×{size[1]}")
             return []
 
     def worst(frame: Sequence[float]) -> float:
@@ -81,7 +81,7 @@ def _reframed(entry: Entry, boxes: list[Box], size: tuple[int, int], findings: F
 
     if worst(size) < worst(stored):  # some tools show the photo upright, yet write its stored size
         return boxes
-    findings.note(entry.photo, "labelled as stored, on its side, so its boxes were turned upright with it")
+    remarks.note(entry.photo, "labelled as stored, on its side, so its boxes were turned upright with it")
     return [
         box._replace(corners=_upright(box.corners, size, orientation)) if box.frame == stored else box for box in boxes
     ]

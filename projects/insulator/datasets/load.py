@@ -27,7 +27,7 @@ def load_dataset(
     `pooled` says that the caller will join train and val again.
     """
     reading = read(root, rename, optional=optional)
-    reading.findings.stop_on_problems()
+    reading.remarks.stop_on_problems()
     if "train" not in reading.splits:
         raise InsulatorError(f"{root} has no train split: `insulator data split` makes one")
     train, val, test = (reading.splits.get(split, []) for split in ("train", "val", "test"))

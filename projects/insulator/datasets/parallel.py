@@ -3,15 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from tqdm import tqdm
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
-
-def for_each_photo[Item, Result](job: Callable[[_Item], _Result], items: Sequence[_Item], title: str) -> list[_Result]:
+def for_each_photo[Item, Result](job: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     """The results in order. A terminal shows progress once the work has taken a second."""
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from insulator.core.errors import InsulatorError
-from insulator.datasets.findings import Findings
 from insulator.datasets.fitting import fit_boxes
 from insulator.datasets.formats.detect import read_labels
 from insulator.datasets.formats.layout import SPLITS
 from insulator.datasets.get.sources import SOURCES
 from insulator.datasets.leaks.survey import survey
 from insulator.datasets.record import Dataset, Record
+from insulator.datasets.remarks import Remarks
 
 Roots = str | Path | Sequence[str | Path]
 Rename = Mapping[str, str | None]
@@ -28,7 +28,7 @@ class Reading:
     classes: tuple[str, ...]
     parts: list[Splits]  # one for each root
     groups: dict[Path, int]  # the same for all copies of a photo
-    findings: Findings
+    remarks: Remarks
 
     @property
     def splits(self) -> Splits:
@@ -37,11 +37,11 @@ class Reading:
 
     def dataset(self, splits: Splits | None = None) -> Dataset:
         """With the splits as they were read, or with others made from them."""
-        self.findings.stop_on_problems()
+        self.remarks.stop_on_problems()
         splits = self.splits if splits is None else splits
         groups = [{self.groups[record.path] for record in records} for records in splits.values()]
         leaky = sum(map(len, groups)) > len(set().union(*groups))
-        return Dataset(self.classes, splits, self.findings.summary(), leaky)
+        return Dataset(self.classes, splits, self.remarks.summary(), leaky)
 
 
 def read(
@@ -51,12 +51,12 @@ def read(
 
     A class in `rename` that the data lacks gets a note, unless it is `optional`.
     """
-    findings = Findings()
-    labelled = {folder: read_labels(folder, findings) for folder in _folders(root)}
-    photos = survey((entry.photo for labels in labelled.values() for entry in labels.entries), findings)
+    remarks = Remarks()
+    labelled = {folder: read_labels(folder, remarks) for folder in _folders(root)}
+    photos = survey((entry.photo for labels in labelled.values() for entry in labels.entries), remarks)
     found = list(dict.fromkeys(name for labels in labelled.values() for name in labels.classes))
     rename = {old: new for old, new in (rename or {}).items() if str(old) in found or str(old) not in optional}
-    renamed = _renamed(found, rename, next(iter(labelled)), findings)
+    renamed = _renamed(found, rename, next(iter(labelled)), remarks)
     classes = tuple(dict.fromkeys([*(name for name in order if name in renamed.values()), *renamed.values()]))
     numbers = {name: classes.index(new_name) for name, new_name in renamed.items()}
     parts: list[Splits] = []
@@ -65,19 +65,19 @@ def read(
         for entry in (entry for entry in labels.entries if entry.photo in photos):
             width, height, _ = photos[entry.photo]
             entry.boxes = [box for box in entry.boxes or () if not box.fault or box.name in numbers]
-            boxes = fit_boxes(entry, (width, height), findings, in_fractions=labels.in_fractions)
+            boxes = fit_boxes(entry, (width, height), remarks, in_fractions=labels.in_fractions)
             corners = np.array([corners for name, corners in boxes if name in numbers], np.float32).reshape(-1, 4)
             indices = np.array([numbers[name] for name, _ in boxes if name in numbers], np.int64)
             parts[-1].setdefault(entry.split or "train", []).append(
                 Record(entry.photo, width, height, corners, indices)
             )
-    reading = Reading(classes, parts, {path: photo.group for path, photo in photos.items()}, findings)
-    if not findings.problems:
+    reading = Reading(classes, parts, {path: photo.group for path, photo in photos.items()}, remarks)
+    if not remarks.problems:
         for folder in (folder for folder, part in zip(labelled, parts, strict=True) if not part):
-            findings.problem(folder, "holds no labelled photos")
+            remarks.problem(folder, "holds no labelled photos")
         for split, records in reading.splits.items():
             if not any(len(record.labels) for record in records):
-                findings.problem(records[0].path.parent, f"no box is left in the {split} split")
+                remarks.problem(records[0].path.parent, f"no box is left in the {split} split")
     return reading
 
 
@@ -95,20 +95,20 @@ def _folders(root: Roots) -> list[Path]:
     return list(dict.fromkeys(folders))
 
 
-def _renamed(found: list[str], rename: Rename, root: Path, findings: Findings) -> dict[str, str]:
+def _renamed(found: list[str], rename: Rename, root: Path, remarks: Remarks) -> dict[str, str]:
     """The new name of each class that is kept."""
     changes = {str(old): new for old, new in rename.items()}
     if found and (absent := [old for old in changes if old not in found]):
-        findings.note(root, f"has no class {', '.join(map(repr, absent))} to rename or drop")
+        remarks.note(root, f"has no class {', '.join(map(repr, absent))} to rename or drop")
     renamed = {}
     for name in found:
         new_name = changes.get(name, name)
         if new_name is None:
-            findings.note(root, f"the boxes of class {name!r} were dropped, as asked")
+            remarks.note(root, f"the boxes of class {name!r} were dropped, as asked")
         else:
             renamed[name] = str(new_name)
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(renamed.values()):
         if (first := spellings.setdefault(name.casefold(), name)) != name:
-            findings.note(root, f"{first!r} and {name!r} are two classes; rename one to merge them")
+            remarks.note(root, f"{first!r} and {name!r} are two classes; rename one to merge them")
     return renamed

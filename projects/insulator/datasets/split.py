@@ -7,23 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from insulator.core.errors import InsulatorError
-from insulator.datasets.findings import Findings
 from insulator.datasets.leaks.survey import survey
 from insulator.datasets.read import Reading
 from insulator.datasets.record import Dataset, Record
+from insulator.datasets.remarks import Remarks
 
 
 def copy_groups(records: Sequence[Record]) -> dict[Path, int]:
     """A number for each photo, the same for all copies of it."""
-    findings = Findings()
-    photos = survey((record.path for record in records), findings)
-    findings.stop_on_problems()
+    remarks = Remarks()
+    photos = survey((record.path for record in records), remarks)
+    remarks.stop_on_problems()
     return {path: photo.group for path, photo in photos.items()}
 
 
 def resplit(reading: Reading, shares: Mapping[str, float], seed: int = 0) -> Dataset:
     """Pool all photos, whatever split they were in, and deal them anew."""
-    reading.findings.stop_on_problems()
+    reading.remarks.stop_on_problems()
     pooled = {record.path: record for records in reading.splits.values() for record in records}
     parts = deal(list(pooled.values()), list(shares.values()), seed=seed, groups=reading.groups)
     for split, records in zip(shares, parts, strict=True):

@@ -17,9 +17,9 @@ from torch import nn
 
 from insulator.config.data import source_of
 from insulator.config.expand import MODELS, model_of
-from insulator.config.files import find_checkpoint
 from insulator.config.inference import presets_of
 from insulator.config.load import flags_of, stored_config, without_pretraining
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import as_plain, load_weights, read_checkpoint, thresholds_in
 from insulator.engine.device import choose_device

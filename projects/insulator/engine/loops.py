@@ -88,7 +88,7 @@ class _DetectorLoop(ValLoop):
     def run_iter(self, idx: int, data_batch: Sequence[Record]) -> None:
         self.runner.call_hook(f"before_{self.stage}_iter", batch_idx=idx, data_batch=data_batch)
         found = detect_all(self._detector, data_batch, self._detector.spec.classes)
-        samples = list(map(self._sample, data_batch, found, strict=False))
+        samples = list(map(self._sample, data_batch, found, strict=True))
         self.evaluator.process(data_samples=samples, data_batch=data_batch)
         self.runner.call_hook(f"after_{self.stage}_iter", batch_idx=idx, data_batch=data_batch, outputs=samples)
 

@@ -19,8 +19,7 @@ from insulator.engine.device import hardware
 from insulator.engine.loading import build_model, build_stored, load_trained
 from insulator.evaluation.console import print_report
 from insulator.evaluation.detect import score_split, split_to_score
-from insulator.evaluation.outputs import PICTURE_SUFFIX, keep_out_of_dataset, write_found, write_pictures
-from insulator.evaluation.pictures import spread
+from insulator.evaluation.outputs import PICTURE_SUFFIX, keep_out_of_dataset, spread, write_found, write_pictures
 from insulator.evaluation.plots import plot_confusion, plot_precision_recall
 from insulator.evaluation.timing import network_ms, photo_ms
 from insulator.inference.detector import Detector

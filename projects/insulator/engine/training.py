@@ -20,8 +20,8 @@ from mmengine.runner import Runner
 
 from insulator.config.data import dataset_of
 from insulator.config.expand import place, resolve
-from insulator.config.files import find_checkpoint
 from insulator.config.load import teacher_config
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
 from insulator.engine.checkpoint import read_checkpoint, read_weights

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from insulator.core.cells import as_text
+from insulator.core.files import as_text
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

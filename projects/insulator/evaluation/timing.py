@@ -10,7 +10,7 @@ import numpy as np
 
 from insulator.core.photo import Photo
 from insulator.datasets.record import Record
-from insulator.evaluation.pictures import spread
+from insulator.evaluation.outputs import spread
 from insulator.inference.detector import Detector, Network
 
 _LEAST_CALLS, _MOST_CALLS = 5, 100

@@ -17,11 +17,9 @@ from insulator.models.layers.csp import C3, BottleneckCSP, C2f, C2fD, C2fDG, C2f
 from insulator.models.layers.ghost import GhostConv
 from insulator.models.layers.pyramid import DilatedPyramid
 from insulator.models.layers.visual_centre import EVCBlock
-from insulator.models.losses.box import CIoUNWDLoss
-from insulator.models.losses.score import SoftBCELoss, SoftFocalLoss
-from insulator.models.necks.bifpn import WeightedBiFPN
+from insulator.models.losses.criteria import CIoUNWDLoss, SoftBCELoss, SoftFocalLoss
+from insulator.models.necks.bifpn import EfficientDetBiFPN, WeightedBiFPN
 from insulator.models.necks.darknet import DarknetFPN
-from insulator.models.necks.efficientdet import EfficientDetBiFPN
 from insulator.models.necks.light import LightNeck
 from insulator.models.necks.pan import CSPPAN, MFPN
 from insulator.models.preprocessor import BatchPreprocessor

@@ -20,7 +20,7 @@ from insulator.core.drawing import draw_boxes, legible, sheet_of
 from insulator.core.errors import InsulatorError
 from insulator.evaluation.outputs import keep_out_of_dataset
 from insulator.models.heads.padded import PaddedTargets
-from insulator.viewers.files import check_free, save
+from insulator.viewers.pictures import check_free, save
 
 _COLUMNS = 4
 

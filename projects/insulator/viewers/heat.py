@@ -24,7 +24,7 @@ from insulator.engine.loading import Trained
 from insulator.inference.detector import Detector
 from insulator.inference.exported import thresholds_of
 from insulator.models.network import as_module
-from insulator.viewers.files import Paths, check_free, find_photos, save
+from insulator.viewers.pictures import Paths, check_free, find_photos, save
 
 Row = list[tuple[str, Image.Image]]
 

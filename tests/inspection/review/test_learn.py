@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from insulator import apis
-from insulator.config.files import find_checkpoint
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.synthetic import write_scenes
 from insulator.engine.checkpoint import read_checkpoint, thresholds_in

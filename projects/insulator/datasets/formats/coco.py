@@ -62,10 +62,10 @@ def _read_document(folder: Folder, manifest: Manifest, file: Path, document: dic
             if category_id not in names:
                 raise ValueError(f"unknown class: no category has id {category_id}")
             if annotation.get("iscrowd"):  # CVAT marks every mask so
-                folder.findings.note(file, "a crowd region was read as one box")
+                folder.remarks.note(file, "a crowd region was read as one box")
             boxes, frame = photos[image_id]
             if angle := _angle(annotation):
-                folder.findings.note(file, ROTATED)
+                folder.remarks.note(file, ROTATED)
             boxes.append(Box(names[category_id], turned(_corners(annotation), angle), file, item=item, frame=frame))
             used.add(category_id)
     # Roboflow lists the project's name as a category that the real ones belong to.

@@ -43,9 +43,9 @@ def _read_file(folder: Folder, manifest: Manifest, file: Path) -> list[str]:
     """Add the file's photos and boxes to `manifest`, and return its classes."""
     root = read_xml(file)
     if (track := root.find("track")) is not None:
-        folder.findings.problem(file, "tracks are not read: export as 'CVAT for images 1.1'", line_of(track))
+        folder.remarks.problem(file, "tracks are not read: export as 'CVAT for images 1.1'", line_of(track))
     for other in (child for child in root if child.tag not in ("version", "meta", "image", "track")):
-        folder.findings.note(file, f"a <{other.tag}> outside any <image> was not read", line_of(other))
+        folder.remarks.note(file, f"a <{other.tag}> outside any <image> was not read", line_of(other))
     labels = root.iterfind("meta/*/labels/label")
     listed = [class_name(label.findtext("name")) for label in labels if label.findtext("type") not in _OTHER_LABELS]
     used = set()
@@ -53,7 +53,7 @@ def _read_file(folder: Folder, manifest: Manifest, file: Path) -> list[str]:
         with folder.reading(file, line_of(image)):
             subset = (image.get("subset") or root.findtext("meta/*/subset") or "default").strip()
             if subset != "default" and not split_named(subset):
-                folder.findings.note(file, f"the subset {subset!r} is not train, val or test", line_of(image))
+                folder.remarks.note(file, f"the subset {subset!r} is not train, val or test", line_of(image))
             boxes = _read_image(folder, file, image)
             manifest.add(file, image.attrib["name"], boxes, subset)
             used |= {box.name for box in boxes}
@@ -66,7 +66,7 @@ def _read_image(folder: Folder, file: Path, image: Element) -> list[Box]:
         line = line_of(shape)
         with folder.reading(file, line):
             if shape.tag == "tag":
-                folder.findings.note(file, "a tag on the whole photo was not read", line)
+                folder.remarks.note(file, "a tag on the whole photo was not read", line)
                 continue
             name, (degrees,) = class_name(shape.attrib["label"]), numbers([shape.get("rotation", 0)])
             corners = _corners(shape, math.radians(degrees))
@@ -74,7 +74,7 @@ def _read_image(folder: Folder, file: Path, image: Element) -> list[Box]:
                 Box(name, corners, file, line, frame=frame) if corners else no_box(name, shape.tag, file, line)
             )
             if degrees and shape.tag == "box":
-                folder.findings.note(file, ROTATED, line)
+                folder.remarks.note(file, ROTATED, line)
     return boxes
 
 

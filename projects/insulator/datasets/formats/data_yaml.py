@@ -50,7 +50,7 @@ class DataYaml:
             if source is None:
                 # Roboflow lists all three splits, even those that a project does not have.
                 absent = split != "train" and not any(split_of(photo, folder.root) == split for photo in folder.photos)
-                report = folder.findings.note if absent else folder.findings.problem
+                report = folder.remarks.note if absent else folder.remarks.problem
                 report(self.file, f"the {split} split, {written!r}, does not exist")
             elif source.is_dir():
                 inside = [photo for photo in folder.photos if photo.parts[: len(source.parts)] == source.parts]
@@ -62,7 +62,7 @@ class DataYaml:
         placed = {photo for photo, _ in assigned}
         for photo in folder.photos:
             if placed and photo not in placed and photo.is_relative_to(folder.root):
-                folder.findings.note(photo, f"left out, since no split of {self.file.name} holds it")
+                folder.remarks.note(photo, f"left out, since no split of {self.file.name} holds it")
         return list(assigned)
 
     def _add_listed(self, folder: Folder, assigned: dict[tuple[Path, str | None], None]) -> None:
@@ -74,7 +74,7 @@ class DataYaml:
                 assigned.pop((photo, "train"), None)
                 for split, file in splits.items():
                     assigned[photo, split] = None
-                    folder.findings.note(photo, f"put in {split} by {file.name}, which {self.file.name} does not name")
+                    folder.remarks.note(photo, f"put in {split} by {file.name}, which {self.file.name} does not name")
 
     def _entries(self) -> list[tuple[str, str]]:
         return [
@@ -118,7 +118,7 @@ def find_data_yaml(folder: Folder, given: Path | None) -> DataYaml | None:
                 read_text(file)  # a wrong encoding is the cause to give, if it is one
                 mark = getattr(error, "problem_mark", None)
                 cause = getattr(error, "problem", None) or getattr(error, "reason", "")
-                folder.findings.problem(file, f"not valid YAML: {cause}", mark and mark.line + 1)
+                folder.remarks.problem(file, f"not valid YAML: {cause}", mark and mark.line + 1)
         if isinstance(content, dict) and ("names" in content or isinstance(content.get("train"), str | list)):
             found.append(DataYaml(file, content))
     if len(found) > 1:
@@ -135,7 +135,7 @@ def _include(folder: Folder, source: Path) -> None:
             listed = {source.parent / as_path(line).parent for _, line in read_lines(source)}
             places = set(filter(os.path.isdir, (Path(os.path.normpath(place)) for place in listed)))
     for place in sorted(place for place in places if not place.is_relative_to(folder.root)):
-        folder.findings.note(place, "photos are read from here, outside the dataset's folder")
+        folder.remarks.note(place, "photos are read from here, outside the dataset's folder")
         folder.include(place)
         before, images, after = f"{place.as_posix()}/".rpartition("/images/")
         if images and (labels := Path(f"{before}/labels/{after}")).is_dir():

@@ -50,5 +50,5 @@ def _read_file(folder: Folder, file: Path) -> list[Box]:
                 points = numbers(fields[:8])
                 boxes.append(Box(class_name(" ".join(words)), around(points), file, number))
                 if len(set(points[::2])) > 2:
-                    folder.findings.note(file, ROTATED, number)
+                    folder.remarks.note(file, ROTATED, number)
     return boxes

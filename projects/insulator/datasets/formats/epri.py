@@ -37,7 +37,7 @@ def read_epri(folder: Folder) -> Labels | None:
     entries = manifest.entries()
     for entry in entries:
         if entry.boxes is None:
-            folder.findings.note(entry.photo, "left out, since no label file lists it")
+            folder.remarks.note(entry.photo, "left out, since no label file lists it")
     return Labels(list(_CLASSES), [entry for entry in entries if entry.boxes is not None])
 
 

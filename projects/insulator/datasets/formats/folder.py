@@ -13,8 +13,8 @@ from xml.parsers.expat import ExpatError
 
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import UNDECODABLE, is_photo
-from insulator.datasets.findings import Findings
 from insulator.datasets.formats.text import read_json
+from insulator.datasets.remarks import Remarks
 
 MAX_FILES = 1_000_000
 _NOT_DATA = {"__MACOSX", "work_dirs"}
@@ -22,8 +22,8 @@ _YOLO_RUNS = {"detect", "segment", "obb", "train", "val"}  # plots and predictio
 
 
 class Folder:
-    def __init__(self, root: Path, findings: Findings) -> None:
-        self.root, self.findings = root, findings
+    def __init__(self, root: Path, remarks: Remarks) -> None:
+        self.root, self.remarks = root, remarks
         self.photos: list[Path] = []
         self.used: set[Path] = set()  # the files that a reader took as its own
         self._others: dict[str, list[Path]] = defaultdict(list)
@@ -51,10 +51,10 @@ class Folder:
         return [path for suffix in suffixes for path in self._others[suffix]]
 
     def apart(self) -> Folder:
-        """The same files with findings of their own, so that a format can be tried and then given up."""
+        """The same files with remarks of their own, so that a format can be tried and then given up."""
         _ = self.documents  # parsed once, for all
         other = copy.copy(self)
-        other.findings, other.used = Findings(), set()
+        other.remarks, other.used = Remarks(), set()
         return other
 
     @cached_property
@@ -91,7 +91,7 @@ class Folder:
             cause = "not laid out as its format requires"
         except ValueError as error:
             cause = str(error)
-        self.findings.problem(file, f"{item}: {cause}" if item else cause, line)
+        self.remarks.problem(file, f"{item}: {cause}" if item else cause, line)
 
     @cached_property
     def documents(self) -> dict[Path, Any]:
@@ -103,7 +103,7 @@ class Folder:
         return documents
 
     def _unlisted(self, error: OSError) -> None:
-        self.findings.problem(Path(error.filename), error.strerror or str(error))
+        self.remarks.problem(Path(error.filename), error.strerror or str(error))
 
 
 def _loops(link: Path) -> bool:

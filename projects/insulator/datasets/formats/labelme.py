@@ -36,7 +36,7 @@ def _read_file(folder: Folder, file: Path) -> list[Box]:
     with folder.reading(file):
         frame = frame_of(document.get("imageWidth"), document.get("imageHeight"))
         if any((document.get("flags") or {}).values()):
-            folder.findings.note(file, "a flag on the whole photo was not read")
+            folder.remarks.note(file, "a flag on the whole photo was not read")
         for position, shape in enumerate(document["shapes"]):
             item = f"shapes[{position}]"
             with folder.reading(file, item=item):
@@ -46,7 +46,7 @@ def _read_file(folder: Folder, file: Path) -> list[Box]:
                     continue
                 boxes.append(Box(name, _corners(kind, shape["points"]), file, item=item, frame=frame))
                 if kind in _ROTATED:
-                    folder.findings.note(file, ROTATED)
+                    folder.remarks.note(file, ROTATED)
     return boxes
 
 

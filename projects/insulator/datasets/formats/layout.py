@@ -139,14 +139,14 @@ def pair(folder: Folder, files: Iterable[Path], is_label: Callable[[Path], bool]
         if len(labels) > 1:
             paired[photo] = [label for label in labels if index.has_photos_for(label)] or labels
             for label in (label for label in labels if label not in paired[photo]):
-                folder.findings.note(label, "not read, since its photo has a label file in the usual place")
+                folder.remarks.note(label, "not read, since its photo has a label file in the usual place")
     return dict(paired)
 
 
 def only_label(folder: Folder, files: list[Path]) -> Path:
     """The first of one photo's label files. Any other is a problem."""
     for second in files[1:]:
-        folder.findings.problem(second, f"a second label file for its photo, after {files[0]}")
+        folder.remarks.problem(second, f"a second label file for its photo, after {files[0]}")
     return files[0]
 
 

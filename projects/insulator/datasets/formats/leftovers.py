@@ -37,14 +37,14 @@ def guard_background(folder: Folder, chosen: Attempt, others: list[Attempt]) -> 
         return
     stopped, explained = set(), set(chosen.folder.used)
     for other in others:
-        explained |= other.folder.used - {problem.file for problem in other.folder.findings.problems}
+        explained |= other.folder.used - {problem.file for problem in other.folder.remarks.problems}
         for entry in other.labels.entries:
             if entry.boxes and entry.photo in bare:
                 file = entry.boxes[0].file
                 what = (
                     "has boxes for a photo with an empty label" if entry.photo in labelled else "its photo's only label"
                 )
-                folder.findings.problem(file, f"{what}, but the rest of the dataset is read as {chosen.name}")
+                folder.remarks.problem(file, f"{what}, but the rest of the dataset is read as {chosen.name}")
                 stopped.add(entry.photo)
     index, unlabelled = PhotoIndex(folder), bare - labelled - stopped
     for file in (file for file in folder.files(*_LABEL_SUFFIXES) if file not in explained):
@@ -65,8 +65,8 @@ def guard_background(folder: Folder, chosen: Attempt, others: list[Attempt]) -> 
 def name_unread(folder: Folder, chosen: Attempt | None, others: list[Attempt]) -> None:
     """A damaged file is a problem where it may have held the dataset's labels. All else is a note."""
     for photo in (photo for photos in folder.undecodable.values() for photo in photos):
-        folder.findings.note(photo, f"left out, since {photo.suffix.lower()} cannot be decoded: convert it to JPEG")
-    named = {problem.file for problem in folder.findings.problems} | (chosen.folder.used if chosen else set())
+        folder.remarks.note(photo, f"left out, since {photo.suffix.lower()} cannot be decoded: convert it to JPEG")
+    named = {problem.file for problem in folder.remarks.problems} | (chosen.folder.used if chosen else set())
     of_others = {file for other in others for file in other.folder.used}
     has_boxes = chosen and any(entry.boxes for entry in chosen.labels.entries)
     suspect = _PARSERS.keys() & {chosen.suffix} if chosen and has_boxes else _PARSERS.keys()
@@ -77,9 +77,9 @@ def name_unread(folder: Folder, chosen: Attempt | None, others: list[Attempt]) -
         if suffix in suspect and not _parses(folder, file):
             continue
         if chosen and file in of_others:
-            folder.findings.note(file, f"not read, since the dataset is read as {chosen.name}")
+            folder.remarks.note(file, f"not read, since the dataset is read as {chosen.name}")
         else:
-            folder.findings.note(file, "not read, since it is not a label, class list or split list that applies")
+            folder.remarks.note(file, "not read, since it is not a label, class list or split list that applies")
 
 
 def _parses(folder: Folder, file: Path) -> bool:

@@ -33,7 +33,7 @@ def named_labels(folder: Folder, boxes: dict[Path, list[Box]]) -> Labels:
     every_box = [box for of_photo in boxes.values() for box in of_photo]
     for box in every_box:
         if listed and box.name not in listed and not box.fault:
-            folder.findings.problem(box.file, f"unknown class {box.name!r}: the class list lacks it", box.line)
+            folder.remarks.problem(box.file, f"unknown class {box.name!r}: the class list lacks it", box.line)
     others = sorted({box.name for box in every_box if box.fault or not listed} - set(listed))
     return Labels(listed + others, [Entry(photo, split, boxes.get(photo)) for photo, split in assign_splits(folder)])
 
@@ -60,7 +60,7 @@ def listed_splits(folder: Folder, wanted: Collection[str] = SPLITS) -> dict[Path
     for photo, splits in (item for home in homes.values() for item in home.items()):
         if not listed.setdefault(photo, splits).keys() & splits.keys():
             ours, theirs = next(iter(splits.values())), next(iter(listed[photo].values()))
-            folder.findings.problem(ours, f"shares photos with {theirs}: keep one set of split lists")
+            folder.remarks.problem(ours, f"shares photos with {theirs}: keep one set of split lists")
     return trainval | listed
 
 
@@ -105,7 +105,7 @@ def _split_lists(folder: Folder, index: PhotoIndex, wanted: Collection[str]) -> 
                 (plain if is_plain else loose)[file] = mentioned.pop() if len(mentioned) == 1 else _TRAINVAL
     loose = {file: split for file, split in loose.items() if split not in plain.values()}
     for file, split in loose.items():
-        folder.findings.note(file, f"taken as a list of the {split} split")
+        folder.remarks.note(file, f"taken as a list of the {split} split")
     return plain | loose
 
 

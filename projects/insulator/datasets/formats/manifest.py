@@ -42,12 +42,12 @@ class Manifest:
             by_folder = split_of(photo, self._folder.root)
             by_split = self._listed.get(photo, {})
             if len(by_split) > 1 and None in by_split:
-                self._folder.findings.note(by_split.pop(None)[0], "a photo was read from its split's file instead")
+                self._folder.remarks.note(by_split.pop(None)[0], "a photo was read from its split's file instead")
             by_list = by_lists.get(photo, {})
             for split, (file, boxes) in by_split.items():
                 if split and by_list and not by_list.keys() & by_split.keys():
                     cause = f"lists photos that {file.name} puts in {split}: correct or remove the list"
-                    self._folder.findings.problem(next(iter(by_list.values())), cause)
+                    self._folder.remarks.problem(next(iter(by_list.values())), cause)
                 if split or not by_list:
                     entries.append(Entry(photo, split or by_folder, boxes))
                 else:
@@ -55,7 +55,7 @@ class Manifest:
             if by_split:
                 continue
             if by_folder is None or by_folder in labelled_splits:
-                self._folder.findings.note(photo, "left out, since no label file lists it")
+                self._folder.remarks.note(photo, "left out, since no label file lists it")
             else:
                 entries.append(Entry(photo, by_folder))  # a whole split lacks its file, which is reported later
         return entries

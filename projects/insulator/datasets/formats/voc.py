@@ -34,7 +34,7 @@ def _read_files(folder: Folder, files: list[Path]) -> list[Box]:
     first_with: dict[str, Path] = {}
     for box in boxes:
         if box.file.parent.name != box.name and first_with.setdefault(box.name, box.file) != box.file:
-            folder.findings.problem(box.file, f"a second label file for its photo, after {first_with[box.name]}")
+            folder.remarks.problem(box.file, f"a second label file for its photo, after {first_with[box.name]}")
     return boxes
 
 
@@ -51,11 +51,11 @@ def _read_file(folder: Folder, file: Path) -> list[Box]:
                 corners, angle = _shape(element)
                 boxes.append(Box(class_name(_text(element, "name")), turned(corners, angle), file, line, frame=frame))
                 if angle:
-                    folder.findings.note(file, ROTATED, line)
+                    folder.remarks.note(file, ROTATED, line)
                 for part in element.iterfind("part"):
-                    folder.findings.note(file, "a <part> of an object was not read", line_of(part))
+                    folder.remarks.note(file, "a <part> of an object was not read", line_of(part))
         for stray in (child for child in root if child.tag != "object" and child.find(".//bndbox") is not None):
-            folder.findings.problem(file, f"boxes inside <{stray.tag}>, where VOC has <object>", line_of(stray))
+            folder.remarks.problem(file, f"boxes inside <{stray.tag}>, where VOC has <object>", line_of(stray))
     return boxes
 
 

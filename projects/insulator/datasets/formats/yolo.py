@@ -32,7 +32,7 @@ def read_yolo(folder: Folder, description: DataYaml | None = None) -> Labels | N
     if description and described:
         for file, names in lists.items():
             if any(name in described and name != other for name, other in zip(names, described, strict=False)):
-                folder.findings.problem(file, f"the classes are in another order than in {description.file.name}")
+                folder.remarks.problem(file, f"the classes are in another order than in {description.file.name}")
         lists = {description.file: described}
     has_keypoints = description is not None and "kpt_shape" in description.content
     labels = Labels(list(dict.fromkeys(name for names in lists.values() for name in names)), in_fractions=True)
@@ -73,7 +73,7 @@ def _read_file(folder: Folder, file: Path, names: list[str] | None, has_keypoint
                     corners = _corners(values[:4] if has_keypoints else values)
                     boxes.append(Box(_name(label, names), corners, file, number))
                     if len(values) == 5 and not has_keypoints:
-                        folder.findings.note(
+                        folder.remarks.note(
                             file, "a sixth column was ignored, as a confidence and not an angle", number
                         )
     return boxes

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
-from insulator.datasets.findings import DatasetProblemsError, Finding
 from insulator.datasets.get.download import discard, download
 from insulator.datasets.get.sources import CLASSES, SOURCES, Source, listed_splits
 from insulator.datasets.get.unpack import BadArchiveError, unpack
 from insulator.datasets.read import read
 from insulator.datasets.record import Dataset, Record
+from insulator.datasets.remarks import DatasetProblemsError, Remark
 from insulator.datasets.split import resplit
 from insulator.datasets.write import Output, publish, staging, write_dataset
 
@@ -50,7 +50,7 @@ def credit(source: Source) -> str:
 def _prepare(name: str, unpacked: Path, out: Path) -> list[str]:
     source, lists = SOURCES[name], listed_splits(name)
     reading = read(unpacked, source.rename, order=CLASSES)
-    if problems := reading.findings.problems:
+    if problems := reading.remarks.problems:
         publish(unpacked, out)  # as it came, for the user to mend
         raise DatasetProblemsError(_moved(problems, unpacked, out))
     dataset = reading.dataset()
@@ -102,5 +102,5 @@ def _write(dataset: Dataset, out: Path, source: Source) -> None:
     (out / "CREDIT.md").write_text(credit(source), "utf-8")
 
 
-def _moved(problems: Sequence[Finding], old: Path, new: Path) -> list[Finding]:
+def _moved(problems: Sequence[Remark], old: Path, new: Path) -> list[Remark]:
     return [problem._replace(file=new / problem.file.relative_to(old)) for problem in problems]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from insulator.core.photo import Photo, UnreadablePhotoError
-from insulator.datasets.findings import Findings
 from insulator.datasets.leaks import cache
 from insulator.datasets.leaks.copies import SIDE, group_copies, thumbnail
 from insulator.datasets.parallel import for_each_photo
+from insulator.datasets.remarks import Remarks
 
 _VERSION = 1  # part of the cache's key, so no version reads another's results
 
@@ -21,7 +21,7 @@ class Surveyed(NamedTuple):
     group: int  # the same for all copies of a photo
 
 
-def survey(photos: Iterable[Path], findings: Findings) -> dict[Path, Surveyed]:
+def survey(photos: Iterable[Path], remarks: Remarks) -> dict[Path, Surveyed]:
     """Unreadable photos become problems and are left out. Photos unchanged since an earlier run are not opened."""
     paths = sorted(set(photos), key=str)
     key = repr((_VERSION, sorted({str(path.parent) for path in paths})))
@@ -39,7 +39,7 @@ def survey(photos: Iterable[Path], findings: Findings) -> dict[Path, Surveyed]:
             photo = Photo(path)
             seen[path] = np.array([photo.width, photo.height]), thumbnail(photo)
         except UnreadablePhotoError as error:
-            findings.problem(path, f"unreadable photo: {error.cause}")
+            remarks.problem(path, f"unreadable photo: {error.cause}")
 
     for_each_photo(look, [path for path in paths if path not in seen], "Reading photos")
     paths = [path for path in paths if path in seen]

@@ -15,7 +15,7 @@ from mmengine.hooks import EarlyStoppingHook, Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from insulator.config.files import find_checkpoint
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.datasets.leaks.fingerprints import fingerprints

@@ -9,7 +9,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 from mmyolo.registry import MODELS
 
-from insulator.config.files import find_checkpoint
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import load_weights, read_checkpoint
 from insulator.engine.optim import unwrapped

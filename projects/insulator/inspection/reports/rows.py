@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from insulator.core.cells import as_text
+from insulator.core.files import as_text
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Finding, Shot
 from insulator.inspection.store import text_file

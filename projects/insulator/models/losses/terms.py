@@ -16,7 +16,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from insulator.core.errors import InsulatorError
-from insulator.models.losses.score import SoftBCELoss, SoftFocalLoss
+from insulator.models.losses.criteria import SoftBCELoss, SoftFocalLoss
 
 
 def complete(name: str, given: dict[str, Any] | None, default: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class _Term:
         """Whether a pair's value depends on the others, in its own call or in earlier ones, as Wise-IoU's does."""
         before = deepcopy(self.loss.state_dict())
         together, alone = self._values(predicted, target)[0], self._values(predicted[:2], target[:2])[0]
-        remembers = not all(map(torch.equal, before.values(), self.loss.state_dict().values(), strict=False))
+        remembers = not all(map(torch.equal, before.values(), self.loss.state_dict().values(), strict=True))
         self.sees_neighbours = remembers or not torch.allclose(together[:2], alone)
 
     def _values(self, predicted: Tensor, target: Tensor) -> tuple[Tensor, ...]:

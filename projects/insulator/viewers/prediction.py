@@ -19,7 +19,7 @@ from insulator.inspection.looking import Looker
 from insulator.inspection.media import JOURNAL, Source
 from insulator.inspection.records import Shot
 from insulator.inspection.reports.documents import detection_rows, write_json
-from insulator.viewers.files import Paths, check_free, find_photos, save
+from insulator.viewers.pictures import Paths, check_free, find_photos, save
 
 if TYPE_CHECKING:
     from mmengine import Config

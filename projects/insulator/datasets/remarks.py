@@ -11,7 +11,7 @@ from insulator.core.errors import InsulatorError
 _EXAMPLES = 3
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     file: Path
     line: int | None
     cause: str
@@ -25,30 +25,30 @@ class Finding(NamedTuple):
 
 
 class DatasetProblemsError(InsulatorError):
-    def __init__(self, problems: Sequence[Finding]) -> None:
+    def __init__(self, problems: Sequence[Remark]) -> None:
         heading = [] if len(problems) == 1 else [f"the dataset has {len(problems)} problems:"]
         super().__init__("\n  ".join(heading + [str(problem) for problem in problems]))
         self.problems = problems
 
 
 @dataclass
-class Findings:
-    _problems: set[Finding] = field(default_factory=set)
-    notes: list[Finding] = field(default_factory=list)
+class Remarks:
+    _problems: set[Remark] = field(default_factory=set)
+    notes: list[Remark] = field(default_factory=list)
 
     def problem(self, file: Path, cause: str, line: int | None = None) -> None:
-        self._problems.add(Finding(file, line, cause))
+        self._problems.add(Remark(file, line, cause))
 
     def note(self, file: Path, cause: str, line: int | None = None) -> None:
         """Keep `cause` free of particulars where it can recur, so that the summary can count it."""
-        self.notes.append(Finding(file, line, cause))
+        self.notes.append(Remark(file, line, cause))
 
-    def extend(self, other: Findings) -> None:
+    def extend(self, other: Remarks) -> None:
         self._problems |= other._problems
         self.notes += other.notes
 
     @property
-    def problems(self) -> list[Finding]:
+    def problems(self) -> list[Remark]:
         return sorted(self._problems, key=lambda problem: (problem.file, problem.line or 0, problem.cause))
 
     def stop_on_problems(self) -> None:

@@ -1,8 +1,9 @@
-"""A moving average of the weights, which validation and checkpoints use."""
+"""Which weights validation and checkpoints use: a moving average, and the same one in all processes."""
 
 from typing import Any
 
 import torch
+from mmengine.dist import broadcast
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
@@ -51,3 +52,16 @@ class WeightAverageHook(Hook):
         held = [tensor.clone() for tensor in live]
         torch._foreach_copy_(live, mean)
         torch._foreach_copy_(mean, held)
+
+
+@HOOKS.register_module()
+class SharedBuffersHook(Hook):
+    """Each process gathers batch statistics of its own. All validate with the first's, which checkpoints hold."""
+
+    priority = "BELOW_NORMAL"  # after the averaged weights have been swapped in
+
+    def before_val_epoch(self, runner: Runner) -> None:
+        for buffer in runner.model.buffers():
+            broadcast(buffer)
+
+    after_train = before_val_epoch
