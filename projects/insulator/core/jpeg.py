@@ -5,6 +5,7 @@ and the file is decoded again.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -46,15 +47,29 @@ def decode_jpeg(content: bytes, least_size: tuple[int, int], colorspace: str = "
 
 def mended(content: bytes) -> bytes:
     """With no padding between the header's segments, with their usual values, and with one end marker."""
-    segments, end, baseline = [content[:2]], 2, False
-    while marker := _MARKER.search(content, end):
-        start, kind = marker.start(), marker[1][0]
-        end = start + 2 + max(2, int.from_bytes(content[start + 2 : start + 4]))
+    segments, baseline = [content[:2]], False
+    for kind, start, end in _header(content):
         segment, baseline = content[start:end], baseline or kind in _BASELINE
         if kind == _JFIF and segment[4:9] == b"JFIF\0":
             segment = segment[:9] + b"\1" + segment[10:]  # the major version
         if kind == _SCAN:
             header = segment[:-3] + b"\0\x3f\0" if baseline else segment  # some phones write zeros for this range
-            return b"".join([*segments, header, content[end:].partition(_END)[0], _END])
+            return b"".join([*segments, header, coded_picture(content), _END])
         segments.append(segment)
     return content
+
+
+def coded_picture(content: bytes) -> memoryview:
+    """The compressed pixels, without the tags before them or the previews after them."""
+    start = max((end for *_, end in _header(content)), default=0)
+    end = content.find(_END, start)
+    return memoryview(content)[start : None if end < 0 else end]
+
+
+def _header(content: bytes) -> Iterator[tuple[int, int, int]]:
+    """Each segment's kind, start and end, up to that of the first scan."""
+    end, kind = 2, None
+    while kind != _SCAN and (marker := _MARKER.search(content, end)):
+        start, kind = marker.start(), marker[1][0]
+        end = start + 2 + max(2, int.from_bytes(content[start + 2 : start + 4]))
+        yield kind, start, end

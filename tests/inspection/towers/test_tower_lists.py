@@ -11,6 +11,10 @@ from insulator.core.errors import InsulatorError
 from insulator.inspection.towers import read_towers
 
 
+def placed(*args, **options):
+    return [tower[:2] for tower in read_towers(*args, **options)]
+
+
 def point(coordinates, **more):
     return {"type": "Feature", "geometry": {"type": "Point", "coordinates": coordinates}, **more}
 
@@ -34,7 +38,7 @@ def point(coordinates, **more):
 )
 def test_tower_lists_as_people_save_them(tmp_path, text):
     (tmp_path / "towers").write_bytes(text.encode())
-    assert read_towers(tmp_path / "towers") == [("Türm 007", (46.5, -91.25))]
+    assert placed(tmp_path / "towers") == [("Türm 007", (46.5, -91.25))]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,7 @@ def test_lists_from_gis_tools(tmp_path, suffix):
                 archive.write(part, part.name)
     else:
         write_layer(path, UTM, "EPSG:32632", driver="KML" if suffix == "kml" else None)
-    assert read_towers(path) == THERE
+    assert placed(path) == THERE
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,7 @@ def test_lists_from_gis_tools(tmp_path, suffix):
 )
 def test_a_table_in_a_stated_system(tmp_path, text, crs):
     (tmp_path / "t.csv").write_text(text.format(*UTM))
-    assert read_towers(tmp_path / "t.csv", crs=crs) == THERE
+    assert placed(tmp_path / "t.csv", crs=crs) == THERE
 
 
 def test_an_older_datum_is_shifted(tmp_path):
@@ -113,7 +117,7 @@ def test_a_workbook_with_a_title_and_another_sheet(tmp_path):
     for row in (["Line 7"], [], ["Tower No", "Lat", "Lon"], [17, 47, 9], [18.0, "47,5", 9]):
         (book["Towers"] if "Towers" in book else book.create_sheet("Towers")).append(row)
     book.save(tmp_path / "t.xlsx")
-    assert read_towers(tmp_path / "t.xlsx", note=notes.append) == [("17", (47, 9)), ("18", (47.5, 9))]
+    assert placed(tmp_path / "t.xlsx", note=notes.append) == [("17", (47, 9)), ("18", (47.5, 9))]
     assert "sheet 'Sheet'" in notes[0]
 
 

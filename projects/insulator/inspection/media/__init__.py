@@ -2,7 +2,7 @@
 
 from insulator.inspection.media.capture import Capture, Position, read_capture
 from insulator.inspection.media.card import JOURNAL, REVIEWED, THERMAL, Source, find_sources
-from insulator.inspection.media.identity import digest_of
+from insulator.inspection.media.identity import digest_of, identity_of
 from insulator.inspection.media.subtitles import Subtitles, subtitles_of
 from insulator.inspection.media.video import Frame, frames_at, sample_frames
 
@@ -18,6 +18,7 @@ __all__ = [
     "digest_of",
     "find_sources",
     "frames_at",
+    "identity_of",
     "read_capture",
     "sample_frames",
     "subtitles_of",

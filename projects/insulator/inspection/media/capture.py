@@ -21,6 +21,11 @@ _SKYDIO_CAMERA = re.compile(
 )
 _DJI_LIKE = ("drone-dji", "drone")  # Autel's newer cameras use DJI's names under the second prefix
 _XMP_DEGREES = re.compile(r"(\d+),([\d.]+)(?:,([\d.]+))?([NSEW])")
+_FILM_DIAGONAL = 43.27  # mm
+_MILLIMETRES = {2: 25.4, 3: 10, 4: 1}  # in each of EXIF's units of resolution
+# DJI's cameras that can turn away from the aircraft's nose: Zenmuse, Matrice 30 and 4, Mavic 2, and the Inspires'.
+_PANNING = re.compile(r"Z|XT|[HLP]\d|M30|M4|MAVIC2|FC(350|550|65\d\d|2204|2403|4280)")
+_PLAY = 5.0  # degrees by which any other camera may lag behind the nose
 
 Tags = Mapping[str, str]
 
@@ -47,12 +52,22 @@ class Capture(NamedTuple):
     target: Position | None = None  # where the laser rangefinder hit
     altitude: float | None = None  # of the drone, in metres
     height: float | None = None  # of the drone above its take-off point
-    yaw: float | None = None  # of the gimbal, in degrees
+    yaw: float | None = None  # of the gimbal, in degrees, as the camera wrote it: not always a compass heading
     pitch: float | None = None  # 0 is level, and -90 straight down
     roll: float | None = None
     focal_length: float | None = None  # 35 mm equivalent, with any digital zoom
     thermal: bool | None = None  # None where the file does not say which camera took it
     remark: str | None = None  # what was doubtful or not understood
+    heading: float | None = None  # where the camera looked, from 0 to 360 degrees clockwise from north
+    distance: float | None = None  # from the camera to where the laser rangefinder hit, in metres
+
+    def focal_pixels(self, size: tuple[int, int]) -> float | None:
+        """The focal length in pixels of a photo of this size.
+
+        The equivalent length refers to the whole sensor's diagonal, and a 16:9 photo is cut from a sensor of 4:3.
+        """
+        diagonal = math.hypot(*size) if max(size) < 1.6 * min(size) else 1.25 * max(size)
+        return self.focal_length * diagonal / _FILM_DIAGONAL if self.focal_length else None
 
     @property
     def position(self) -> Position | None:
@@ -75,19 +90,25 @@ def read_capture(path: Path) -> Capture:
     tags = _tags(packet.decode(errors="replace") if isinstance(packet, bytes) else "")
     drone = _exif_position(gps) or _xmp_position(tags)
     void = str(gps.get(GPS.GPSStatus)).startswith("V") or tags.get("GpsStatus") == "Invalid"
-    altitude, focal_length = _first(tags, "AbsoluteAltitude"), number(details.get(Base.FocalLengthIn35mmFilm))
+    altitude, target = _first(tags, "AbsoluteAltitude"), _target(tags)
+    make, model = (
+        str(tags.get(f"tiff:{tag.name}") or exif.get(tag, "")).strip("\0 ") for tag in (Base.Make, Base.Model)
+    )
+    yaw = _first(tags, "GimbalYawDegree", "drone-parrot:CameraYawDegree", "skydio camera Yaw", "Camera:Yaw")
     return Capture(
         time=_time(exif, details, tags),
         drone=drone,
-        target=_target(tags),
+        target=target,
         altitude=_exif_altitude(gps) if altitude is None else altitude,
         height=_first(tags, "RelativeAltitude", "Camera:AboveGroundAltitude"),
-        yaw=_first(tags, "GimbalYawDegree", "drone-parrot:CameraYawDegree", "skydio camera Yaw", "Camera:Yaw"),
-        pitch=_pitch(tags),
+        yaw=yaw,
+        pitch=_pitch(tags, make, model),
         roll=_first(tags, "GimbalRollDegree", "drone-parrot:CameraRollDegree", "skydio camera Roll", "Camera:Roll"),
-        focal_length=focal_length and focal_length * max(1, number(details.get(Base.DigitalZoomRatio)) or 1),
+        focal_length=_focal_length(details),
         thermal=_is_thermal(tags),
         remark=VOID_FIX if drone and void else None,
+        heading=_heading(yaw, _first(tags, "FlightYawDegree"), model, gps),
+        distance=(_first(tags, "LRFTargetDistance") or None) if target else None,
     )
 
 
@@ -114,11 +135,36 @@ def _first(tags: Tags, *names: str) -> float | None:
     return next((value for name in names if (value := number(tags.get(name))) is not None), None)
 
 
-def _pitch(tags: Tags) -> float | None:
+def _heading(gimbal: float | None, aircraft: float | None, model: str, gps: Mapping[int, Any]) -> float | None:
+    """Most gimbals write a compass heading. Those of DJI's small drones write their angle to the nose, or zero."""
+    if aircraft is not None and not _PANNING.match(model):
+        if gimbal is None:
+            gimbal = aircraft
+        elif abs(gimbal) <= _PLAY:
+            agree = abs((aircraft - gimbal + 180) % 360 - 180) <= _PLAY  # so it faces north, whichever it writes
+            gimbal = aircraft if agree else aircraft + gimbal
+    heading = number(gps.get(GPS.GPSImgDirection)) if gimbal is None else gimbal
+    return None if heading is None else round(heading % 360, 2)
+
+
+def _pitch(tags: Tags, make: str, model: str) -> float | None:
+    """Pix4D's tag counts up from straight down. Autel's XL cameras put DJI's angle in it."""
     pitch = _first(tags, "GimbalPitchDegree", "drone-parrot:CameraPitchDegree", "skydio camera Pitch")
-    if pitch is None and (pitch := _first(tags, "Camera:Pitch")) is not None and pitch >= 0:
-        return pitch - 90  # Pix4D's tag counts up from straight down. Some Autel cameras put DJI's negative angle in it
-    return pitch
+    if pitch is not None or (pitch := _first(tags, "Camera:Pitch")) is None:
+        return pitch
+    as_dji = pitch < 0 or (make.lower().startswith("autel") and model.startswith("XL"))
+    return pitch if as_dji else pitch - 90
+
+
+def _focal_length(details: Mapping[int, Any]) -> float | None:
+    """A camera that states no 35 mm equivalent may state its lens and the size of its sensor."""
+    length = number(details.get(Base.FocalLengthIn35mmFilm))
+    names = Base.FocalLength, Base.FocalPlaneXResolution, Base.ExifImageWidth, Base.ExifImageHeight
+    lens, density, width, height = (number(details.get(name)) for name in names)
+    unit = _MILLIMETRES.get(details.get(Base.FocalPlaneResolutionUnit, 2))
+    if not length and lens and density and width and height and unit:
+        length = round(lens * density / unit * _FILM_DIAGONAL / math.hypot(width, height), 1)
+    return length * max(1, number(details.get(Base.DigitalZoomRatio)) or 1) if length and length > 0 else None
 
 
 def _is_thermal(tags: Tags) -> bool | None:

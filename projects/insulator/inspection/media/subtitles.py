@@ -77,6 +77,7 @@ def _parse(text: str) -> Capture:
         yaw=yaw,
         pitch=pitch,
         roll=roll,
+        heading=None if yaw is None else round(yaw % 360, 2),
     )
 
 

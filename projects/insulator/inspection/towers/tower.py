@@ -13,8 +13,13 @@ _ON_TOWER = 15.0  # metres from its centre within which a rangefinder may have h
 
 
 class Tower(NamedTuple):
+    """One structure, which may carry several circuits and so have several rows in a list."""
+
     id: str
     position: Position
+    details: tuple[tuple[str, str], ...] = ()  # the list's other columns, as heading and text, in the list's order
+    strings: int | None = None  # how many insulator strings the list says that it has
+    names: tuple[str, ...] = ()  # of each of its circuits' rows, where there are several; `id` joins them
 
 
 class Placing(NamedTuple):
