@@ -6,12 +6,15 @@ import shutil
 
 import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
 from insulator.config.load import CONFIGS, load_config, without_pretraining
 from insulator.config.model import resolve_model
 from insulator.datasets.synthetic import write_scenes
-from insulator.engine.loading import load_trained
+from insulator.engine.earlier import keep_scratch_start
+from insulator.engine.loading import build_model, load_trained
 from insulator.engine.training import train
 
 ROWS = sorted([*CONFIGS.glob("ablations/*.py"), *CONFIGS.glob("baselines/*.py"), CONFIGS / "yolov5s.py"])
@@ -66,3 +69,28 @@ def test_the_teacher_is_its_row():
 def test_table_4_builds_up_to_insulator_yolo():
     built_up, whole = resolved("ablations/ghostnetv2_se_cbam_bifpn"), resolved("ablations/insulator_yolo")
     assert [key for key in whole if whole[key] != built_up[key]] == ["bbox_head"]
+
+
+@pytest.mark.parametrize("described", [True, False])
+@pytest.mark.parametrize("name", ["faster_rcnn", "retinanet", "efficientdet"])
+def test_a_baseline_that_was_trained_from_scratch_keeps_its_inputs_and_anchors(name, described):
+    config = load_config(name)
+    old = dict(
+        rpn_head=dict(anchor_generator=dict(scales=[8])), bbox_head=dict(anchor_generator=dict(octave_base_scale=4))
+    )
+    model = keep_scratch_start(config, dict(model=old) if described else {}).model
+    assert dict(model.data_preprocessor).items() >= dict(mean=None, std=None).items()
+    anchors = model.get("rpn_head", model.get("bbox_head")).anchor_generator
+    assert anchors.get("scales", anchors.get("octave_base_scale")) in ([8], 4)
+    assert keep_scratch_start(config, dict(model=config.model)).model == config.model
+
+
+def test_mmdets_backbones_take_timms_weights_from_the_hub_or_from_a_file(tmp_path, monkeypatch):
+    weights = timm.create_model("resnet18").state_dict()
+    save_file(weights, tmp_path / "model.safetensors")
+    hub = {"timm/resnet18.tv_in1k": weights}
+    monkeypatch.setattr("insulator.models.backbones.timm.load_state_dict_from_hf", lambda name, **_: hub[name])
+    for changes in ({}, {"model.backbone.init_cfg.checkpoint": str(tmp_path / "model.safetensors")}):
+        backbone = build_model(load_config("centernet", changes), 2).backbone
+        backbone.init_weights()
+        assert all(torch.equal(weight, weights[key]) for key, weight in backbone.state_dict().items())

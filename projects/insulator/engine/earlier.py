@@ -11,7 +11,18 @@ from typing import Any
 
 from mmengine import Config
 
+from insulator.config.keys import put, value_at
 from insulator.config.load import flags_of, load_config
+
+# MMDetection's baselines once started from scratch. For each setting that changed then: its values now, and before.
+_BEFORE_IMAGENET: dict[str, tuple[list[Any], Any]] = {
+    "data_preprocessor.mean": ([(123.675, 116.28, 103.53), (127.5,) * 3], None),
+    "data_preprocessor.std": ([(58.395, 57.12, 57.375), (127.5,) * 3], None),
+    "rpn_head.anchor_generator.scales": ([[4]], [8]),
+    "bbox_head.anchor_generator.octave_base_scale": ([2], 4),
+    "test_cfg.rpn.nms_pre": ([600], 1000),
+    "test_cfg.rpn.max_per_img": ([300], 1000),
+}
 
 
 def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
@@ -24,6 +35,15 @@ def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
         config.model.bbox_head.type = "AnchorFreeHead"
         config.model.neck.pop("depth", None)
     keep_one_pass(config, meta)
+    return config
+
+
+def keep_scratch_start(config: Config, meta: Mapping[str, Any]) -> Config:
+    """An earlier checkpoint of such a baseline keeps the inputs and anchors that it was trained with."""
+    config = deepcopy(config)
+    for key, (now, before) in _BEFORE_IMAGENET.items() if config.model.get("_scope_") == "mmdet" else ():
+        if value_at(config.model, key) in now and ("model" not in meta or value_at(meta["model"], key) == before):
+            put(config.model, key, before)
     return config
 
 

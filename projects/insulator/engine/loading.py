@@ -23,7 +23,7 @@ from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import as_plain, load_weights, read_checkpoint, thresholds_in
 from insulator.engine.device import choose_device
-from insulator.engine.earlier import config_for, keep_one_pass
+from insulator.engine.earlier import config_for, keep_one_pass, keep_scratch_start
 from insulator.inference.detector import Detector, Network
 from insulator.inference.spec import ModelSpec
 from insulator.models.network import as_network
@@ -107,6 +107,7 @@ def load_trained(config: Config | None, checkpoint: str | Path, overrides: Mappi
         config, settings = stored_config(meta, overrides or {}), meta["model"]
         model = build_stored(settings, path)
     else:
+        config = keep_scratch_start(config, meta)
         config = _as_trained(config, meta, notes) if described else config_for(config, content)
         model = _build(settings := without_pretraining(model_of(config, len(classes))))
     load_weights(model, content["state_dict"], path)
