@@ -8,7 +8,7 @@ setup(
     package_data={
         "insulator": ["py.typed", "weights/*", "datasets/get/splits/*/*.txt", "review/page/*"],
         "insulator.configs": ["**/*.py"],
-        "insulator.results": ["*.npz", "README.md"],
+        "insulator.results": ["*.npz", "costs.json", "README.md"],
     },
     include_package_data=False,
 )

@@ -1,13 +1,12 @@
 """Insulator-YOLO against other detectors."""
 
+_base_ = "_base_/insulator_yolo.py"
+
 title = "Insulator-YOLO, Table 5"
+baseline = "YOLOv5s"
 paper_columns = ["P (SFID)", "R (SFID)", "mAP50 (SFID)", "FPS", "Weights", "GFLOPs", "Latency"]
-paper_note = (
-    "The paper's figures are from 10,000 unnamed SFID photos and from its own hardware: not the same test as ours."
-)
 # fmt: off
 rows = [
-    dict(name="YOLOv5s", config="yolov5s.py", paper=(84.19, 88.02, 86.45, 60.13, 38.00, 20.00, 16.64)),
     dict(name="Faster R-CNN", config="baselines/faster_rcnn.py",
          paper=(72.53, 78.04, 75.30, 5.20, 130.00, 180.12, 192.31)),
     dict(name="RetinaNet", config="baselines/retinanet.py", paper=(74.23, 80.51, 77.84, 14.93, 140.00, 120.21, 66.85)),
@@ -16,6 +15,7 @@ rows = [
          paper=(75.95, 80.02, 78.91, 33.41, 21.50, 25.37, 29.94),
          note="the paper names no size; ours is D1."),
     dict(name="CenterNet", config="baselines/centernet.py", paper=(77.21, 80.98, 79.53, 30.24, 43.00, 33.66, 33.12)),
+    dict(name="YOLOv5s", config="yolov5s.py", paper=(84.19, 88.02, 86.45, 60.13, 38.00, 20.00, 16.64)),
     dict(name="YOLOv7", config="baselines/yolov7.py", paper=(85.63, 88.91, 87.32, 66.24, 50.20, 25.25, 15.11)),
     dict(name="YOLOv8s", config="baselines/yolov8s.py", paper=(86.74, 89.23, 88.45, 72.56, 52.30, 27.37, 13.78)),
     dict(name="YOLOv8-I", config="baselines/yolov8_i.py",

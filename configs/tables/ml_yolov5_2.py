@@ -1,6 +1,9 @@
 """ML-YOLOv5 against other YOLO detectors."""
 
+_base_ = "_base_/ml_yolov5.py"
+
 title = "ML-YOLOv5, Table 2"
+baseline = "YOLOv5s"
 paper_columns = [
     "P (CPLID)",
     "R (CPLID)",
@@ -12,13 +15,8 @@ paper_columns = [
     "Parameters",
     "GFLOPs",
 ]
-paper_note = (
-    "The paper's figures are from its own labels of CPLID and IDID and from its own hardware: "
-    "not the same test as ours. Its GFLOPs are for 640 px."
-)
 # fmt: off
 rows = [
-    dict(name="YOLOv5s", config="yolov5s.py", paper=(97.7, 95.4, 96.7, 87.7, 74.2, 81.4, 64.1, 7.02, 15.8)),
     dict(name="YOLOv3-tiny", config="baselines/yolov3_tiny.py",
          paper=(96.6, 95.6, 96.2, 80.7, 67.5, 74.1, 63.4, 8.67, 12.9)),
     dict(name="YOLOv3s", config="baselines/yolov3s.py", paper=(97.7, 94.2, 96.7, 87.5, 75.8, 81, 61.4, 9.31, 23.1)),
@@ -26,6 +24,7 @@ rows = [
          paper=(93.4, 92.9, 94.2, 76, 67.2, 72.5, 63.1, 3.07, 6.3)),
     dict(name="YOLOv4s", config="baselines/yolov4s.py", paper=(97.6, 96, 96.6, 90.3, 75.4, 81.5, 42.7, 10.07, 21.4)),
     dict(name="YOLOv4", config="baselines/yolov4.py", paper=(96.6, 96.2, 96.9, 86.4, 77.1, 82.2, 16.2, 60.4, 130.7)),
+    dict(name="YOLOv5s", config="yolov5s.py", paper=(97.7, 95.4, 96.7, 87.7, 74.2, 81.4, 64.1, 7.02, 15.8)),
     dict(name="YOLOv5-Gh", config="baselines/yolov5_gh.py",
          paper=(96.9, 94.2, 96.1, 86.4, 71.4, 78.1, 47.1, 3.74, 8.2),
          note="our interpretation of a short description."),

@@ -1,5 +1,7 @@
 """ML-YOLOv5 against YOLOv5s, class by class. The paper's `strings` are our `insulator`."""
 
+_base_ = "_base_/ml_yolov5.py"
+
 title = "ML-YOLOv5, Table 6"
 paper_columns = [
     "AP50 insulator (CPLID)",
@@ -9,10 +11,6 @@ paper_columns = [
     "AP50 flashover (IDID)",
     "AP50 hammer (IDID)",
 ]
-paper_note = (
-    "The paper's figures are from its own labels of CPLID and IDID and from its own hardware: "
-    "not the same test as ours."
-)
 # fmt: off
 rows = [
     dict(name="YOLOv5s", config="yolov5s.py", paper=(93.9, 99.5, 97.9, 70.3, 73.2, 84)),

@@ -1,114 +1,180 @@
 """The whole of `insulator benchmark`: plan, train what is missing, time, and write."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm import tqdm
 
-from insulator.benchmark.code import differences
-from insulator.benchmark.cost import TURNS, cost_of
-from insulator.benchmark.earlier import Earlier
-from insulator.benchmark.figures import draw_figures
-from insulator.benchmark.outcome import Outcome, tabulate
-from insulator.benchmark.plan import PUBLISHED, Planner
-from insulator.benchmark.result import load_result, read_facts
-from insulator.benchmark.scheduler import execute, missing
-from insulator.benchmark.sections import sections
-from insulator.benchmark.table import Table, load_table
+from insulator.benchmark.cost import TURNS, Costs, seconds_to_train
+from insulator.benchmark.outcome import Outcome
+from insulator.benchmark.plan import PUBLISHED, Planner, Run, missing
+from insulator.benchmark.report import write_report
+from insulator.benchmark.result import load_result
+from insulator.benchmark.scheduler import devices, epochs_done, execute
+from insulator.benchmark.table import PROTOCOLS, Table, load_table
 from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 from insulator.datasets.source import Source
 from insulator.evaluation.outputs import keep_out_of_dataset
-from insulator.evaluation.tables import Section, latex, markdown, write_csv
 
 
 @dataclass(frozen=True)
 class Options:
     overrides: Mapping[str, Any] = field(default_factory=dict)  # for every row's config
+    protocol: str = "full"
+    paper_recipe: bool = False
     seeds: int = 1
-    rows: Sequence[str] = ()  # train only these
+    rows: Sequence[str] = ()  # train only these. A config that is no row becomes one
     jobs: int = 1  # runs at a time on each GPU
     train: bool = True
-    keep_older: bool = False  # a run that other code has made is not trained again
+    retrain: bool = False
+    keep_older: bool = False  # a run is not trained again for a change in the user's own modules
     report: bool = True
-    time_on: str = "cpu"
+    time_on: str | None = "cpu"
     work_dir: Path = Path("work_dirs", "benchmark")
     results: Path | None = None  # by default in `work_dir`, as is `out`
     out: Path | None = None
 
     @property
     def data(self) -> list[str]:
-        """With no "data_root" in `overrides`, nothing is trained and tables hold sizes and latency only."""
+        """With no "data_root" in `overrides`, nothing is trained and tables hold the results that exist."""
         return Source(self.overrides.get("data_root", [])).roots
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.results] if self.results else [self.work_dir / "results", PUBLISHED]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table on one dataset."""
+
+    table: Table
+    data: str
+    outcomes: list[Outcome]
 
 
 def run_benchmark(names: Sequence[str | Path], options: Options) -> dict[str, str]:
     """Return the cause for each row that failed, by the row's name."""
-    tables = [load_table(name) for name in names]
-    keep_out_of_dataset(options.data, work_dir=options.work_dir, results=options.results, out=options.out)
-    if options.time_on == "cuda" and not torch.cuda.is_available():
-        raise InsulatorError("--time-on cuda: PyTorch sees no GPU here")
-    by_table = [[Outcome(row) for row in table.rows] for table in tables]
-    outcomes = [outcome for each in by_table for outcome in each]
-    chosen = _choose(outcomes, options.rows)
-    folders = [options.results] if options.results else [options.work_dir / "results", PUBLISHED]
-    _plan(outcomes, options, Planner(options.work_dir, folders))
-
-    earlier = Earlier(folders)
-    lacking = dict.fromkeys(run for outcome in outcomes for run in outcome.runs if not run.result.exists())
-    older = {run: found for run in lacking if (found := earlier.of_other_code(run))}
-    wanted = missing(run for outcome in chosen for run in outcome.runs if not (options.keep_older and run in older))
-    for run in [run for run in wanted if run in lacking]:
-        if run in older and options.train:
-            change = differences(read_facts(older[run].result).get("code"), run.code)
-            print(f"note: {older[run].result} is not reused: {change}. --keep-older would show it with a mark")
-        elif run not in older and (reason := earlier.near_miss(run)):
-            print(f"note: {reason}")
-    failures = execute(wanted, options.jobs) if wanted and options.train else {}
-    for outcome in outcomes:
-        outcome.failure = next((failures[run] for run in outcome.runs if run in failures), outcome.failure)
-        # A mean over seeds never mixes today's code with older code.
-        shown = [run for run in outcome.runs if run.result.exists()] or [
-            older[run] for run in outcome.runs if run in older
-        ]
-        with _surviving(outcome):
-            outcome.results = {run: load_result(run.result, run.dataset) for run in shown}
-
-    if options.report:
-        turns = [(turn, outcome) for turn in range(TURNS) for outcome in outcomes if outcome.config]
-        for turn, outcome in tqdm(turns, desc="Timing", leave=False, disable=None):
-            with _surviving(outcome):
-                outcome.cost = cost_of(outcome.config, options.time_on, options.work_dir / "timings", turn)
-        for table, each in zip(tables, by_table, strict=True):
-            _write(table, each, options)
-    else:
-        for outcome in [outcome for outcome in chosen if outcome.results]:
-            print(f"{outcome.label}: mAP50", *(f"{value:.1f}" for value in outcome.values("mAP50")))
+    sheets = fill_tables(names, options)
+    for sheet in sheets if options.report else ():
+        variant = [options.protocol] * (options.protocol != "full") + ["paper"] * options.paper_recipe
+        name = "-".join(filter(None, [sheet.table.name, sheet.data, *variant]))
+        write_report(sheet.table, sheet.outcomes, sheet.data, (options.out or options.work_dir / "tables") / name)
+    outcomes = [outcome for sheet in sheets for outcome in sheet.outcomes]
+    for outcome in [] if options.report else [each for each in _chosen(outcomes, options.rows) if each.results]:
+        print(f"{outcome.label}: mAP50", *(f"{value:.1f}" for value in outcome.values("mAP50")))
     return {outcome.row.name: outcome.failure for outcome in outcomes if outcome.failure}
 
 
-def _choose(outcomes: list[Outcome], names: Sequence[str]) -> list[Outcome]:
-    """In the order asked for, which is then the order of training."""
+def fill_tables(names: Sequence[str | Path], options: Options) -> list[Sheet]:
+    """All but the writing."""
+    tables = _with_rows([load_table(name) for name in names], options.rows)
+    keep_out_of_dataset(options.data, work_dir=options.work_dir, results=options.results, out=options.out)
+    if options.time_on == "cuda" and not torch.cuda.is_available():
+        raise InsulatorError("--time-on cuda: PyTorch sees no GPU here")
+    planner = Planner(options.work_dir, options.folders)
+    sheets = [sheet for table in tables for sheet in _plan(table, options, planner)]
+    outcomes = [outcome for sheet in sheets for outcome in sheet.outcomes]
+    failures = _train(_chosen(outcomes, options.rows), options, planner) if options.data else {}
+    for outcome in outcomes:
+        outcome.failure = next((failures[run] for run in outcome.runs if run in failures), outcome.failure)
+        mark = min((run.mark for run in outcome.runs if run.result), default="")  # a mean over seeds never mixes them
+        with _surviving(outcome):
+            paths = {run: run.result for run in outcome.runs if run.mark == mark}
+            outcome.results = {run: load_result(path, run.data.dataset) for run, path in paths.items() if path}
+    if options.report:
+        _measure(outcomes, Costs(options.folders, options.time_on))
+    return sheets
+
+
+def _with_rows(tables: list[Table], names: Sequence[str]) -> list[Table]:
     for name in names:
-        if not any(outcome.row.goes_by(name) for outcome in outcomes):
-            known = ", ".join(dict.fromkeys(outcome.row.config.stem for outcome in outcomes))
-            raise InsulatorError(f"--rows {name}: no such row; there are {known}")
+        if not any(row.goes_by(name) for table in tables for row in table.rows):
+            tables = [table.with_row(name) for table in tables]
+        if not any(row.goes_by(name) for table in tables for row in table.rows):
+            known = ", ".join(dict.fromkeys(row.config.stem for table in tables for row in table.rows))
+            raise InsulatorError(f"--rows {name}: no such row or config; the rows are {known}")
+    return tables
+
+
+def _chosen(outcomes: list[Outcome], names: Sequence[str]) -> list[Outcome]:
+    """In the order asked for, which is then the order of training."""
     return [outcome for name in names for outcome in outcomes if outcome.row.goes_by(name)] or outcomes
 
 
-def _plan(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> None:
-    for outcome in outcomes:
+def _plan(table: Table, options: Options, planner: Planner) -> Iterator[Sheet]:
+    if options.paper_recipe and not table.paper_recipe:
+        raise InsulatorError(f"--paper-recipe: the table {table.name} has no `paper_recipe`")
+    recipe = dict(table.paper_recipe) if options.paper_recipe else {}
+    loaded = [Outcome(row) for row in table.rows]
+    for outcome in loaded:
         with _surviving(outcome):
-            outcome.config = load_config(outcome.row.config, options.overrides)
-    if not any(outcome.config for outcome in outcomes):
-        raise InsulatorError(outcomes[0].failure)
-    for outcome in outcomes:
-        if outcome.config and options.data:  # a fault in the data is every row's, so it stops here
-            outcome.runs = planner.runs(outcome.config, options.seeds)
+            config = outcome.sized = load_config(outcome.row.config, recipe | dict(options.overrides))
+            if budget := PROTOCOLS[options.protocol].overrides(config):
+                config = load_config(outcome.row.config, recipe | budget | dict(options.overrides))
+            outcome.config = config
+    if not (configs := [outcome.config for outcome in loaded if outcome.config]):
+        raise InsulatorError(loaded[0].failure)
+    datasets = [planner.data_of(configs[0])] if options.data else planner.data_with_results(configs)
+    if not datasets:
+        yield Sheet(table, "", loaded)
+    for data in datasets:
+        outcomes = {each.row.name: replace(each) for each in loaded}
+        for name, each in outcomes.items():
+            if (other := each.row.versus or table.baseline) != name:
+                each.versus = outcomes[other]
+            if each.config:  # a fault in the data is every row's, so it stops here
+                its_data = planner.data_of(each.config) if options.data else data
+                each.runs = planner.runs(each.config, its_data, options.seeds)
+        yield Sheet(table, data.name, list(outcomes.values()))
+
+
+def _train(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> dict[Run, str]:
+    runs = list(dict.fromkeys(run for outcome in outcomes for run in outcome.runs))
+    for run in runs if options.retrain else ():
+        run.restart()
+    wanted = missing(runs, keep_older=options.keep_older or not options.train)
+    notes = [planner.why_not_reused(run) for run in wanted]
+    notes += [
+        f"{each.row.name} is trained on another recipe than {each.versus.row.name}: {changes}"
+        for each in outcomes
+        if each.versus and set(each.runs) & set(wanted) and (changes := each.changes(recipe_only=True))
+    ]
+    for note in dict.fromkeys(filter(None, notes)):
+        print(f"note: {note}")
+    if not (wanted and options.train):
+        return {}
+    _print_estimate(wanted)
+    return execute(wanted, options.jobs)
+
+
+def _print_estimate(runs: Sequence[Run]) -> None:
+    print(f"Estimating the time of {len(runs)} runs from one step of each network:", flush=True)
+    total = 0.0
+    for run in runs:
+        with suppress(Exception):  # a model that cannot be built says so when it is trained
+            assert run.data.dataset
+            seconds = seconds_to_train(run.config, len(run.data.dataset.splits["train"]), epochs_done(run))
+            total += seconds
+            print(f"  {run.name}: {seconds / 60:.0f} min", flush=True)
+    total /= min(len(runs), len(devices()))
+    print(
+        f"In all about {total / 3600:.1f} h, without loading, losses and testing. It is safe to interrupt.", flush=True
+    )
+
+
+def _measure(outcomes: Sequence[Outcome], costs: Costs) -> None:
+    for turn in range(TURNS):
+        for number, outcome in enumerate(outcomes, 1):
+            with _surviving(outcome):
+                if outcome.sized and costs.is_due(outcome.sized, turn):
+                    print(f"Measuring {outcome.row.name}: row {number} of {len(outcomes)}, turn {turn + 1}", flush=True)
+                    costs.measure(outcome.sized)
+                outcome.cost = costs.of(outcome.sized) if outcome.sized else {}
 
 
 @contextmanager
@@ -117,26 +183,3 @@ def _surviving(outcome: Outcome) -> Iterator[None]:
         yield
     except Exception as error:  # one row's config or model must not cost the table
         outcome.failure = outcome.failure or (str(error).strip() or repr(error)).splitlines()[0]
-
-
-def _write(table: Table, outcomes: Sequence[Outcome], options: Options) -> None:
-    data = "+".join(Path(root).resolve().name for root in options.data)
-    folder = (options.out or options.work_dir / "tables") / "-".join(filter(None, [table.name, data]))
-    folder.mkdir(parents=True, exist_ok=True)
-    figures = tabulate(outcomes)
-    laid_out = sections(table, outcomes, figures, data)
-    write_csv(figures, folder / "table.csv")
-    (folder / "table.tex").write_text(latex(table.title, laid_out), encoding="utf-8")
-    pictures = draw_figures(outcomes, figures, folder)
-    (folder / "table.md").write_text(markdown(table.title, laid_out, pictures), encoding="utf-8")
-    _print(table, laid_out)
-    print(f"table.md, table.csv, table.tex{' and figures' if pictures else ''}: {folder}")
-
-
-def _print(table: Table, laid_out: Sequence[Section]) -> None:
-    every = {heading: cells for section in laid_out for heading, cells in section.columns.items()}
-    shown = ("Row", "mAP50", "Gain", "Verdict", "Size (px)", "Parameters (M)", "GFLOPs", "Latency (ms)")
-    columns = [[heading, *every[heading]] for heading in shown if heading in every]
-    print(f"\n{table.title}")
-    for row in zip(*columns, strict=True):
-        print(*(cell.ljust(max(map(len, column))) for cell, column in zip(row, columns, strict=True)), sep="  ")

@@ -1,7 +1,7 @@
-"""From rows to the runs that they need. Rows with equal configs, data and code share a run."""
+"""From rows to the runs that they need, and to the results that those have. Rows with one identity share a run."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,29 +9,28 @@ from typing import Any
 
 from mmengine import Config
 
-from insulator.benchmark.code import Code, code_of
-from insulator.benchmark.identity import data_digest, digest, file_digest, settings
-from insulator.benchmark.source import Target
-from insulator.config.data import dataset_of
+from insulator.benchmark.identity import Data, Settings, differences, digest, in_words, own_files, settings
+from insulator.benchmark.result import Facts, read_facts
+from insulator.config.data import dataset_of, source_of
 from insulator.config.load import teacher_config
-from insulator.config.locate import CONFIGS, find_checkpoint
+from insulator.config.locate import CONFIGS
 from insulator.core.errors import InsulatorError
-from insulator.datasets.record import Dataset
 
-FINISHED = "finished"  # an empty file in the folder of a run whose training has ended
 PUBLISHED = CONFIGS.with_name("results")
+FINISHED = "finished"  # an empty file in the folder of a run that has written its result
+OLDER_CODE, OUR_COPY = "older code", "our copy"
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     key: str
     config: Config
-    dataset: Dataset
-    data_key: str
+    data: Data
     work_dir: Path
-    result: Path
-    teacher: Run | None
-    code: Code = field(default_factory=dict)
+    target: Path  # where it writes its result
+    stored: Mapping[str, Path] = field(default_factory=dict)  # results that fit, by their mark: "" for an exact one
+    files: Mapping[str, str] = field(default_factory=dict)
+    teacher: Run | None = None
 
     @property
     def name(self) -> str:
@@ -45,52 +44,113 @@ class Run:
     def checkpoint(self) -> Path:
         return self.work_dir / "best.pth"
 
+    @property
+    def mark(self) -> str:
+        """What a reader must know if its result is not exactly its own."""
+        return "" if self.target.exists() else min(self.stored, default="")
 
-@dataclass
+    @property
+    def result(self) -> Path | None:
+        return self.target if self.target.exists() else self.stored.get(self.mark)
+
+    @property
+    def begun(self) -> bool:
+        """Such a run goes on even if it has a result, which it then replaces."""
+        return self.work_dir.exists() and not (self.work_dir / FINISHED).exists()
+
+    def restart(self) -> None:
+        shutil.rmtree(self.work_dir, ignore_errors=True)
+        self.work_dir.mkdir(parents=True)
+
+
+def missing(runs: Iterable[Run], *, keep_older: bool = False) -> list[Run]:
+    """The runs that are to be trained, each after the teacher whose weights it still needs."""
+    wanted = [run for run in runs if run.begun or not run.result or (run.mark == OLDER_CODE and not keep_older)]
+    ordered: list[Run] = []
+    for run in wanted:
+        teacher = run.teacher  # its result may have come from another machine, without the weights
+        ordered += [teacher, run] if teacher and (teacher.begun or not teacher.checkpoint.exists()) else [run]
+    return list(dict.fromkeys(ordered))
+
+
 class Planner:
-    work_dir: Path
-    results: Sequence[Path]  # all are read, and the first is written to
-    _runs: dict[str, Run] = field(default_factory=dict)
-    _datasets: dict[str, tuple[Dataset, str]] = field(default_factory=dict)
+    def __init__(self, work_dir: Path, results: Sequence[Path]) -> None:
+        """All of `results` are read, and the first is written to. Of several that fit, the first's newest is taken.
 
-    def runs(self, config: Config, seeds: int) -> list[Run]:
+        A result is found by what it says of itself and not by its name, so that a new setting leaves it valid.
+        """
+        self._work_dir, self._results = work_dir, results[0]
+        self._runs: dict[str, Run] = {}
+        self._data: dict[str, Data] = {}
+        self._stored: dict[Path, Facts] = {}
+        for folder in results:
+            for path in sorted(folder.glob("*.npz"), key=lambda path: -path.stat().st_mtime):
+                try:
+                    facts = read_facts(path)
+                    self._stored[path] = facts | {"settings": settings(facts["settings"])}
+                except InsulatorError as error:
+                    print(f"note: {error}")
+
+    def data_of(self, config: Config) -> Data:
+        if (source := digest([config.data_root, config.get("data")])) not in self._data:
+            name = "+".join(Path(root).resolve().name for root in source_of(config).roots)
+            self._data[source] = Data.of(dataset_of(config), name)
+        return self._data[source]
+
+    def data_with_results(self, configs: Iterable[Config]) -> list[Data]:
+        wanted = list(map(settings, configs))
+        found = {
+            facts["data"]: Data(facts["data_name"], facts["data"], facts["kin"])
+            for facts in self._stored.values()
+            if facts["version"] > 2 and facts["settings"] in wanted
+        }
+        return list({data.name: data for data in reversed(found.values())}.values())
+
+    def runs(self, config: Config, data: Data, seeds: int = 1) -> list[Run]:
         """One for each of `seeds` seeds, counting up from the config's."""
         name = Path(config.filename).stem
-        return [self._run(changed(config, {"seed": config.seed + step}), name) for step in range(seeds)]
+        return [self._run(changed(config, {"seed": config.seed + step}), data, name) for step in range(seeds)]
 
-    def _run(self, config: Config, name: str) -> Run:
-        dataset, data_key = self._dataset(config)
-        code = code_of_run(config)
-        key = digest([settings(config), data_key, code])
-        if key not in self._runs:
+    def why_not_reused(self, run: Run) -> str | None:
+        """Of the results under this run's name, on its data and with its seed, what sets the closest one apart."""
+        if run.mark == OLDER_CODE:
+            return f"{run.result} is not reused: your own modules or weights differ. --keep-older would show it"
+        name, wanted = run.name.rpartition("-")[0], settings(run.config)
+        misses = {
+            path: changes
+            for path, facts in self._stored.items()
+            if path.name.rpartition("-")[0] == name and _same_data(facts, run.data)
+            if (changes := differences(facts["settings"], wanted)) and "seed" not in changes
+        }
+        closest = min(misses, key=lambda path: len(misses[path]), default=None)
+        if run.result or closest is None:
+            return None
+        return f"{closest} is not reused: {in_words(misses[closest], '{} was {} and is {}')}"
+
+    def _run(self, config: Config, data: Data, name: str) -> Run:
+        values, files = settings(config), own_files(config)
+        if (identity := digest([values, data.key, files])) not in self._runs:
+            stored = self._fitting(values, data, files)
+            # A result keeps the name that it was given, and so its run's folder is found too.
+            name_and_key = stored[""].stem if "" in stored else f"{name}-{identity}"
+            begun = (self._work_dir / "runs").glob(f"*-{identity}/")  # by an equal config of another name
+            work_dir = next(begun, self._work_dir / "runs" / name_and_key)
             untaught = config.get("distillation") and not config.distillation.get("checkpoint")
-            self._runs[key] = Run(
-                key,
-                config,
-                dataset,
-                data_key,
-                _keyed([self.work_dir / "runs"], name, key),
-                _keyed(self.results, name, f"{key}.npz"),
-                self._run(teacher_config(config), f"{name}_teacher") if untaught else None,
-                code,
-            )
-        return self._runs[key]
+            teacher = self._run(teacher_config(config), data, f"{name}_teacher") if untaught else None
+            target = self._results / f"{name_and_key}.npz"
+            self._runs[identity] = Run(identity, config, data, work_dir, target, stored, files, teacher)
+        return self._runs[identity]
 
-    def _dataset(self, config: Config) -> tuple[Dataset, str]:
-        source = digest([config.data_root, config.get("data")])
-        if source not in self._datasets:
-            dataset = dataset_of(config)
-            self._datasets[source] = dataset, data_digest(dataset)
-        return self._datasets[source]
-
-
-def code_of_run(config: Config) -> Code:
-    code = code_of(Target("insulator.benchmark.worker", "train_and_test"), settings(config))
-    for name in filter(None, (config.get("load_from"), (config.get("distillation") or {}).get("checkpoint"))):
-        with suppress(InsulatorError):  # the row fails with this cause when it is trained
-            if (path := find_checkpoint(name)) != Path(name):  # shipped weights keep their name from release to release
-                code[path.name] = file_digest(path)
-    return code
+    def _fitting(self, values: Settings, data: Data, files: Mapping[str, str]) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for path, facts in self._stored.items():
+            if facts["settings"] == values:
+                same_files = facts.get("files", {}) == files  # the earlier formats cannot vouch for a user's modules
+                if _same_data(facts, data):
+                    found.setdefault("" if same_files else OLDER_CODE, path)
+                elif same_files and path.parent == PUBLISHED and facts["kin"] == data.kin:
+                    found.setdefault(OUR_COPY, path)
+        return found
 
 
 def changed(config: Config, values: Mapping[str, Any]) -> Config:
@@ -99,6 +159,5 @@ def changed(config: Config, values: Mapping[str, Any]) -> Config:
     return copy
 
 
-def _keyed(folders: Sequence[Path], name: str, ending: str) -> Path:
-    """The name is for people: what an equal config left under another name serves as well."""
-    return next((path for folder in folders for path in folder.glob(f"*-{ending}")), folders[0] / f"{name}-{ending}")
+def _same_data(facts: Facts, data: Data) -> bool:
+    return facts["data"] == (data.key if facts["version"] > 1 else data.format_1_key)

@@ -5,15 +5,15 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import torch
 from tqdm import tqdm
 
-from insulator.benchmark import provenance
 from insulator.benchmark.identity import settings
-from insulator.benchmark.plan import FINISHED, Run, changed
+from insulator.benchmark.plan import Run, changed
+from insulator.benchmark.worker import commit
 from insulator.inference.runtimes import cores
 
 _WORKER = [sys.executable, "-P", "-m", "insulator.benchmark.worker"]
@@ -41,12 +41,13 @@ class _Slot:
         config = run.config
         if run.teacher:
             config = changed(config, {"distillation.checkpoint": str(run.teacher.checkpoint)})
-        facts = {"settings": settings(run.config), "data": run.data_key, "code": run.code, "commit": commit}
+        facts: dict[str, object] = dict(settings=settings(run.config), files=run.files, commit=commit)
+        facts |= dict(data=run.data.key, kin=run.data.kin, data_name=run.data.name)
         run.log.parent.mkdir(parents=True, exist_ok=True)
         run.log.touch()
         assert self._working.stdin
         with suppress(BrokenPipeError):  # `ended` reports a process that died
-            self._working.stdin.write(pickle.dumps((run.log, config, run.work_dir, run.result, facts)))
+            self._working.stdin.write(pickle.dumps((run.log, config, run.work_dir, run.target, facts)))
             self._working.stdin.flush()
 
     def ended(self) -> int | None:
@@ -60,13 +61,6 @@ class _Slot:
     def close(self) -> None:
         _end(self._working)
         _end(self._waiting)
-
-
-def missing(runs: Iterable[Run]) -> list[Run]:
-    """The runs that have no result, after the teachers whose weights they still need."""
-    wanted = [run for run in runs if not run.result.exists()]
-    teachers = [run.teacher for run in wanted if run.teacher]
-    return list(dict.fromkeys([*(run for run in teachers if not _can_teach(run)), *wanted]))
 
 
 def devices() -> list[dict[str, str]]:
@@ -83,7 +77,7 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
     threads = {"OMP_NUM_THREADS": str(max(1, cores() // len(places)))} if len(places) > 1 else {}
     imports = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}  # a worker finds what this process found
     slots = [_Slot({**threads, **os.environ, **imports, **device}) for device in places]
-    pending, failures, commit = list(runs), dict[Run, str](), provenance.commit()
+    pending, failures, code = list(runs), dict[Run, str](), commit()
     progress = tqdm(total=len(runs), desc="Training", unit="run", disable=None, smoothing=0)
     try:
         for slot in slots:
@@ -103,7 +97,7 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
             for slot, run in zip([slot for slot in slots if not slot.run], ready, strict=False):
                 progress.write(f"{run.name}: training; its log is {run.log}")
                 pending.remove(run)
-                slot.start(run, commit)
+                slot.start(run, code)
             for slot in slots if pending else []:
                 slot.prepare()
             progress.update(len(runs) - len(unfinished) - progress.n)
@@ -116,15 +110,13 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
     return failures
 
 
-def _can_teach(run: Run) -> bool:
-    """A result may have been copied from another machine, without the weights."""
-    return run.result.exists() and run.checkpoint.exists() and (run.work_dir / FINISHED).exists()
+def epochs_done(run: Run) -> int:
+    history = run.work_dir / "history.jsonl"
+    return len(history.read_bytes().splitlines()) if history.exists() else 0
 
 
 def _progress(run: Run) -> str:
-    history = run.work_dir / "history.jsonl"
-    done = len(history.read_bytes().splitlines()) if history.exists() else 0
-    return f"epoch {done}/{run.config.epochs}" if run.config.epochs else f"epoch {done}"
+    return f"epoch {epochs_done(run)}" + (f"/{run.config.epochs}" if run.config.epochs else "")
 
 
 def _cause(run: Run, status: int) -> str:

@@ -15,10 +15,10 @@ from matplotlib.ticker import MaxNLocator
 
 from insulator.core.drawing import fonts_and_gaps, legible, printable
 from insulator.evaluation.metrics import RECALLS, precision_curve
-from insulator.evaluation.scored import Scored
+from insulator.evaluation.scored import Scored, Tally
 
 
-def plot_precision_recall(models: Mapping[str, Scored], path: Path) -> None:
+def plot_precision_recall(models: Mapping[str, Scored | Tally], path: Path) -> None:
     """A panel for each class and a line for each model, with a dot at its threshold."""
     boxes = {name: each.truths.sum() for scored in models.values() for name, each in scored.matches.items()}
     classes = [name for name, count in boxes.items() if count] or list(boxes)
@@ -37,7 +37,7 @@ def plot_precision_recall(models: Mapping[str, Scored], path: Path) -> None:
             axes.legend(lines.values(), lines, loc="upper left", bbox_to_anchor=(0, -0.17))
 
 
-def plot_confusion(models: Mapping[str, Scored], path: Path) -> None:
+def plot_confusion(models: Mapping[str, Scored | Tally], path: Path) -> None:
     """Counts, shaded by their share of the row."""
     side = 2.6 + 0.45 * max(len(scored.labelled) for scored in models.values())
     with panels(path, len(models), columns=4, size=(side + 0.3, side)) as all_axes:
@@ -54,6 +54,24 @@ def plot_confusion(models: Mapping[str, Scored], path: Path) -> None:
             axes.set_yticks(range(len(names)), names)
             axes.set(title=model, xlabel="Found as", ylabel="Labelled as")
             axes.grid(False)
+
+
+def plot_tradeoffs(rows: Mapping[str, Mapping[str, Any]], path: Path) -> None:
+    """Each row's "mAP50" against those of its costs that were measured."""
+    costs = {"Parameters": "Parameters (M)", "GFLOPs": "GFLOPs", "Latency": "Network latency (ms)"}
+    if not (costs := {cost: label for cost, label in costs.items() if any(cost in row for row in rows.values())}):
+        return
+    with panels(path, len(costs), size=(5.2, 4.2)) as all_axes:
+        for axes, (cost, label) in zip(all_axes, costs.items(), strict=True):
+            points = {}
+            for index, (name, row) in enumerate(rows.items()):
+                if cost in row:
+                    colour = line_style(index)["color"]
+                    axes.vlines(row[cost], row.get("mAP50 low", 0), row.get("mAP50 high", 0), colour, alpha=0.5)
+                    points[name] = axes.scatter(row[cost], row["mAP50"], color=colour, marker="os^D"[index // 10 % 4])
+            axes.set(xlabel=label, ylabel="mAP50 (%), with its 95% interval")
+            axes.set_xlim(0, 1.05 * axes.get_xlim()[1])
+        axes.figure.legend(points.values(), points, loc="outside right upper")
 
 
 History = Sequence[Mapping[str, float]]  # one row for each epoch

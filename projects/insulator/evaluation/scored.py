@@ -17,6 +17,36 @@ from insulator.inference.roles import Roles
 
 
 @dataclass(frozen=True)
+class Tally:
+    """Which detections were correct. The figures and the plots follow from it, with no photo and no true box."""
+
+    matches: Mapping[str, Matches]
+    thresholds: Mapping[str, float]
+    labelled: tuple[str, ...]
+    confusion: np.ndarray
+
+    @property
+    def photos(self) -> int:
+        return len(next(iter(self.matches.values())).truths)
+
+    @cached_property
+    def resampled(self) -> dict[str, np.ndarray]:
+        return resample_ap(self.matches)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """`average_precision`'s figures, "P <class>", "R <class>" and "F1 <class>", and their means over classes."""
+        ap = weighted_ap(self.matches, np.ones((1, self.photos), np.int64))
+        present = [name for name, each in self.matches.items() if each.truths.any()]
+        by_class = {name: precision_recall(self.matches[name], self.thresholds[name]) for name in present}
+        return {
+            **{name: float(values[0]) for name, values in ap.items()},
+            **{key: fmean([each[key] for each in by_class.values()] or [0]) for key in ("P", "R", "F1")},
+            **{f"{key} {name}": value for name, each in by_class.items() for key, value in each.items()},
+        }
+
+
+@dataclass(frozen=True)
 class Scored:
     records: Sequence[Record]
     found: Sequence[Detections]
@@ -31,29 +61,26 @@ class Scored:
         return self.classes[: len(self.classes) - len(self.unlabelled)]
 
     @cached_property
-    def matches(self) -> dict[str, Matches]:
-        return match(self.records, self.found, self.classes)
-
-    @cached_property
-    def resampled(self) -> dict[str, np.ndarray]:
-        return resample_ap(self.matches)
-
-    @cached_property
-    def metrics(self) -> dict[str, float]:
-        """`average_precision`'s figures, "P <class>", "R <class>" and "F1 <class>", and their means over classes."""
-        ap = weighted_ap(self.matches, np.ones((1, len(self.records)), np.int64))
-        present = [name for name, each in self.matches.items() if each.truths.any()]
-        by_class = {name: precision_recall(self.matches[name], self.thresholds[name]) for name in present}
-        return {
-            **{name: float(values[0]) for name, values in ap.items()},
-            **{key: fmean([each[key] for each in by_class.values()] or [0]) for key in ("P", "R", "F1")},
-            **{f"{key} {name}": value for name, each in by_class.items() for key, value in each.items()},
-        }
-
-    @cached_property
-    def confusion(self) -> np.ndarray:
+    def tally(self) -> Tally:
         judged = [each[each.labels < len(self.labelled)] for each in self.found]
-        return confusion_matrix(self.records, judged, self.labelled, self.thresholds)
+        confusion = confusion_matrix(self.records, judged, self.labelled, self.thresholds)
+        return Tally(match(self.records, self.found, self.classes), self.thresholds, self.labelled, confusion)
+
+    @property
+    def matches(self) -> Mapping[str, Matches]:
+        return self.tally.matches
+
+    @property
+    def resampled(self) -> dict[str, np.ndarray]:
+        return self.tally.resampled
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.tally.metrics
+
+    @property
+    def confusion(self) -> np.ndarray:
+        return self.tally.confusion
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as metrics.json holds them."""

@@ -19,6 +19,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "×": r"$\times$",
     "±": r"$\pm$",
+    "✓": r"$\surd$",
 }
 
 
@@ -33,17 +34,23 @@ class Section(NamedTuple):
 
 
 def markdown(title: str, sections: Sequence[Section], figures: Sequence[str] = ()) -> str:
-    def text(plain: str) -> str:
-        return re.sub(r"[\\`*|<&$]|(?<=\])\(|\b_|_\b", r"\\\g<0>", " ".join(plain.split()))
-
-    blocks = [f"# {text(title)}"]
+    blocks = [f"# {_escaped(title)}"]
     for section in sections:
-        lines = [f"| {' | '.join(map(text, row))} |" for row in section.rows()]
-        lines.insert(1, "|---" * len(section.columns) + "|")
-        blocks += [f"## {text(section.title)}", "\n".join(lines), "\n".join(f"- {text(n)}" for n in section.notes)]
+        blocks += [f"## {_escaped(section.title)}", markdown_table(section)]
     if figures:
         blocks += ["## Figures", *(f"![{Path(name).stem.replace('_', ' ')}]({name})" for name in figures)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return "\n\n".join(blocks) + "\n"
+
+
+def markdown_table(section: Section) -> str:
+    """With its notes, but not its title."""
+    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in section.rows()]
+    lines.insert(1, "|---" * len(section.columns) + "|")
+    return "\n".join([*lines, "", *(f"- {_escaped(note)}" for note in section.notes)]).rstrip()
+
+
+def _escaped(plain: str) -> str:
+    return re.sub(r"[\\`*|<&$]|(?<=\])\(|\b_|_\b", r"\\\g<0>", " ".join(plain.split()))
 
 
 def latex(title: str, sections: Sequence[Section]) -> str:
