@@ -153,7 +153,7 @@ def _train(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> d
 
 
 def _print_estimate(runs: Sequence[Run]) -> None:
-    print(f"Estimating the time of {len(runs)} runs from one step of each network:", flush=True)
+    print("Estimating the time of each run from one step of its network:", flush=True)
     total = 0.0
     for run in runs:
         with suppress(Exception):  # a model that cannot be built says so when it is trained
@@ -161,10 +161,9 @@ def _print_estimate(runs: Sequence[Run]) -> None:
             seconds = seconds_to_train(run.config, len(run.data.dataset.splits["train"]), epochs_done(run))
             total += seconds
             print(f"  {run.name}: {seconds / 60:.0f} min", flush=True)
-    total /= min(len(runs), len(devices()))
-    print(
-        f"In all about {total / 3600:.1f} h, without loading, losses and testing. It is safe to interrupt.", flush=True
-    )
+    torch.cuda.empty_cache()  # the runs need that memory
+    hours = total / min(len(runs), len(devices())) / 3600
+    print(f"In all about {hours:.1f} h, not counting data, losses and testing. It is safe to interrupt.", flush=True)
 
 
 def _measure(outcomes: Sequence[Outcome], costs: Costs) -> None:

@@ -68,9 +68,7 @@ def differences(one: Any, other: Any, key: str = "") -> dict[str, tuple[Any, Any
                 one.get(name, "unset"), other.get(name, "unset"), f"{key}.{name}".lstrip(".")
             ).items()
         }
-    if one == other:
-        return {}
-    return {key: (one, other)}
+    return {} if one == other else {key: (one, other)}
 
 
 def in_words(changes: Mapping[str, tuple[Any, Any]], form: str) -> str:
@@ -80,6 +78,14 @@ def in_words(changes: Mapping[str, tuple[Any, Any]], form: str) -> str:
         return value.get("type", "set") if isinstance(value, dict) else value
 
     return "; ".join(form.format(key, *map(brief, pair)) for key, pair in changes.items())
+
+
+def dicts_in(part: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(part, Mapping):
+        yield part
+        part = list(part.values())
+    for each in part if isinstance(part, list | tuple) else ():
+        yield from dicts_in(each)
 
 
 def own_files(config: Config) -> dict[str, str]:
@@ -93,7 +99,8 @@ def own_files(config: Config) -> dict[str, str]:
             if (path := find_checkpoint(name)) != Path(name):  # shipped weights keep their name from release to release
                 found[path.name] = file_digest(path)
     named = listed((config.get("custom_imports") or {}).get("imports"))
-    pending = [*named, *_classes_by_path(config.to_dict())]
+    # MMEngine imports the module of a component such as `type="my_parts.SimAM"` by itself.
+    pending = [*named, *(str(part.get("type", "")).rpartition(".")[0] for part in dicts_in(config.to_dict()))]
     for module in pending:
         if module not in found and (path := _own_source(module, named)):
             tree = ast.parse(path.read_bytes())
@@ -164,15 +171,6 @@ def _portable(value: Any) -> Any:
     if isinstance(value, str) and value.endswith(_WEIGHTS) and Path(value).is_file():
         return f"sha256:{file_digest(Path(value))}"
     return value
-
-
-def _classes_by_path(part: Any) -> Iterator[str]:
-    """The modules of components such as `type="my_parts.SimAM"`, which MMEngine imports by itself."""
-    if isinstance(part, Mapping):
-        yield str(part.get("type", "")).rpartition(".")[0]
-        part = list(part.values())
-    for each in part if isinstance(part, list | tuple) else ():
-        yield from _classes_by_path(each)
 
 
 def _imported(tree: ast.AST, package: str) -> Iterator[str]:

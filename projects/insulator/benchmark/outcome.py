@@ -124,9 +124,9 @@ def _provenance(outcome: Outcome) -> Figures:
         key.capitalize(): "; ".join(dict.fromkeys(each.get(key, "not recorded") for each in facts))
         for key in ("schedule", "pretraining", "hardware", "commit", "versions", "split")
     }
+    seconds = [each.get("processor_seconds") or each["history"][-1]["seconds"] for each in facts]
     return figures | {
-        "Minutes": float(np.mean([each.get("processor_seconds") or each["history"][-1]["seconds"] for each in facts]))
-        / 60,
+        "Minutes": float(np.mean(seconds)) / 60,
         "Clock": "processor" if facts[0].get("processor_seconds") else "elapsed",
         "Seeds": " ".join(str(run.config.seed) for run in outcome.results),
         "Leaky": "yes" if facts[0]["leaky"] else "no",

@@ -142,7 +142,8 @@ def _gain_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> list
 
 
 def _cost_notes(outcomes: Sequence[Outcome]) -> list[str]:
-    notes = [f"Sizes are for {CLASSES} classes and a square input, and weights are FP32."]
+    sides = " or ".join(dict.fromkeys(str(each.cost["Size"]) for each in outcomes if each.cost))
+    notes = [f"Parameters and GFLOPs are for {CLASSES} classes and a square input of {sides} px. Weights are FP32."]
     for machine in dict.fromkeys(each.cost["Timed with"] for each in outcomes if "Timed with" in each.cost):
         notes.append(
             f"Latency is the median of one pass of the network over one image, in the faster of {TURNS} turns, "

@@ -40,8 +40,8 @@ class Row:
     modules: tuple[str, ...] = ()  # in an ablation, those that it has
 
     def goes_by(self, name: str) -> bool:
-        named = name.casefold() in (self.name.casefold(), self.config.stem.casefold())
-        return named or (Path(name).is_file() and self.config.samefile(name))
+        named, file = name.casefold() in (self.name.casefold(), self.config.stem.casefold()), _find(name, Path())
+        return named or (file is not None and self.config.samefile(file))
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Table:
     def with_row(self, name: str) -> Table:
         """With a row for the config `name`, unless it has one that goes by that name."""
         config = _find(name, Path())
-        if config is None or any(row.goes_by(name) or row.config.samefile(config) for row in self.rows):
+        if config is None or any(row.goes_by(name) for row in self.rows):
             return self
         taken = any(row.name == config.stem for row in self.rows)
         return replace(self, rows=(*self.rows, Row(name if taken else config.stem, config)))

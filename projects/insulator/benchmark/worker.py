@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
@@ -23,7 +23,7 @@ from mmengine import Config
 
 import insulator
 from insulator.benchmark.cost import keep_freed_memory
-from insulator.benchmark.identity import by_name, own_files
+from insulator.benchmark.identity import by_name, dicts_in, own_files
 from insulator.benchmark.plan import FINISHED
 from insulator.benchmark.result import Facts, save_result
 from insulator.config.data import augment_of, dataset_of
@@ -97,18 +97,13 @@ def schedule(config: Config, epochs: int) -> str:
 
 def pretraining(config: Config) -> str:
     """The weights that training starts from."""
-
-    def sources(part: Any) -> Iterator[str]:
-        if isinstance(part, Mapping):
-            if part.get("type") == "Pretrained":
-                yield part["checkpoint"]
-            elif part.get("pretrained"):
-                yield str(part.get("name", part["pretrained"]))
-            part = list(part.values())
-        for each in part if isinstance(part, list | tuple) else ():
-            yield from sources(each)
-
-    return ", ".join(Path(each).name for each in [*sources(config.model), config.get("load_from")] if each) or "none"
+    sources = [config.get("load_from")]
+    for part in dicts_in(config.model):
+        if part.get("type") == "Pretrained":
+            sources.append(part["checkpoint"])
+        elif part.get("pretrained"):
+            sources.append(str(part.get("name", part["pretrained"])))
+    return ", ".join(Path(source).name for source in sources if source) or "none"
 
 
 @contextmanager
