@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import insulator.compat  # noqa: F401
+import insulator.compat.libraries  # noqa: F401
 
 # isort: split
 import mmyolo

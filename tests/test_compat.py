@@ -6,8 +6,7 @@ import pytest
 import torch
 from mmengine import Config
 
-from insulator.compat import ops
-from insulator.config import locate
+from insulator.compat import configs, libraries
 
 # isort: split
 import mmcv.ops
@@ -34,7 +33,7 @@ def test_any_other_operator_names_itself():
 
 def test_an_existing_extension_is_left_alone():
     present = sys.modules["mmcv._ext"]
-    ops.install()
+    libraries.install_ops()
     assert sys.modules["mmcv._ext"] is present
 
 
@@ -46,4 +45,4 @@ def test_a_config_inherits_from_mmyolo_without_pkg_resources(tmp_path, monkeypat
 
 def test_a_package_that_is_not_installed_is_named():
     with pytest.raises(ModuleNotFoundError, match="no_such_package, which is not installed"):
-        locate._installed_path("no_such_package")
+        configs._installed_path("no_such_package")

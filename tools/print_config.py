@@ -17,6 +17,8 @@ try:
     config = config_from(args)
     if args.full:
         dataset = dataset_of(config)
+        for note in dataset.notes:
+            print(f"note: {note}", file=sys.stderr)
         from insulator.config.expand import resolve
 
         config = resolve(config, dataset)

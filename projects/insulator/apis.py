@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["export", "load_detector", "test", "train"]
 
-Overrides = Mapping[str, Any] | None
+type Overrides = Mapping[str, Any] | None
 
 
 def load_detector(
@@ -129,7 +129,8 @@ def _loaded(config: Config | str | Path, overrides: Overrides) -> Config:
 
 def _checked(checkpoint: str | Path, config: Config | str | Path | None, overrides: Overrides) -> Config | None:
     """The config, once the mistakes that need no torch are ruled out."""
-    from insulator.config.locate import find_checkpoint, listed
+    from insulator.compat.configs import listed
+    from insulator.config.locate import find_checkpoint
     from insulator.datasets.source import Source
 
     loaded = None if config is None else _loaded(config, overrides)

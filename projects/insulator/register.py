@@ -6,8 +6,8 @@ In any mmyolo config: `custom_imports = dict(imports=["insulator.register"])`.
 import pkgutil
 from importlib import import_module
 
-import insulator.compat
-import insulator.config.locate  # noqa: F401  # for "mmyolo::" and "insulator::" in `_base_`
+import insulator.compat.configs
+import insulator.compat.libraries  # noqa: F401
 
 for _name in ("insulator.models", "insulator.datasets.batches", "insulator.engine.hooks"):
     for _module in pkgutil.walk_packages(import_module(_name).__path__, f"{_name}."):

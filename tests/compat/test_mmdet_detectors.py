@@ -2,7 +2,7 @@ import pytest
 import torch
 from torchvision.ops import sigmoid_focal_loss
 
-import insulator.compat  # noqa: F401
+import insulator.compat.libraries  # noqa: F401
 
 # isort: split
 from mmdet.models.dense_heads import CenterNetHead, SSDHead

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-import insulator.compat  # noqa: F401
+import insulator.compat.libraries  # noqa: F401
 
 # isort: split
 from mmcv.utils.ext_loader import check_ops_exist

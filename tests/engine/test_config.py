@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from insulator.config import settings
 from insulator.config.data import dataset_of
 from insulator.config.expand import resolve
 from insulator.config.load import CONFIGS, load_config
+from insulator.core.kinds import fields_of
 
 PIPELINE = "train_pipeline = [dict(type='LoadImageFromFile'), dict(type='mmdet.PackDetInputs')]"
 
@@ -184,6 +186,7 @@ def test_mistakes_in_configs_and_paths_are_reported_without_torch(tiny, scenes):
     ]
     script = f"""
 import sys
+from dataclasses import is_dataclass
 from insulator.apis import load_detector
 from insulator.cli.main import main
 assert [main(command) for command in {commands}] == [1] * 6
@@ -196,7 +199,8 @@ assert "torch" not in sys.modules
 def test_every_setting_is_documented():
     def names(section):
         for name, rule in section.items():
-            yield from (name, *(names(rule) if isinstance(rule, dict) else ()))
+            inner = fields_of(rule) if is_dataclass(rule) else rule
+            yield from (name, *(names(inner) if isinstance(inner, dict) else ()))
 
     manual = (Path(__file__).parents[2] / "docs" / "configs.md").read_text("utf-8")
     assert set(names(settings.SETTINGS)) <= set(re.findall(r"(\w+)[`.]", " ".join(re.findall(r"`[\w.]+`", manual))))
@@ -208,3 +212,11 @@ def test_insulator_yolo_trains_and_tests_on_sfid_as_downloaded(command, shared):
     assert main(["test", config, "run/best.pth", "--data", data, "--work-dir", "tested"]) == 0
     report = json.loads(Path("tested/metrics.json").read_text())
     assert (report["size"], report["split"], list(report["thresholds"])) == (64, "test", ["insulator", "broken"])
+
+
+def test_validating_on_the_test_photos_gets_a_note(child, scenes):
+    Path("held_out.txt").write_text("\n".join(path.name for path in scenes.glob("images/test/*")))
+    files = "dataset=dict(data_root='.', ann_file='held_out.txt')"
+    dataset = dataset_of(load_config(child(f"data_root = {str(scenes)!r}\nval_dataloader = dict({files})")))
+    assert "whose photos are the test split" in dataset.notes[-1]
+    assert {record.path.parent.name for record in dataset.splits["val"]} == {"val"}

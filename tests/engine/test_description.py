@@ -108,7 +108,7 @@ def test_a_class_with_no_validation_box_gets_a_note(tiny, scenes):
     for path in Path("data/labels/val").iterdir():
         path.write_text("".join(line for line in path.read_text().splitlines(True) if line.startswith("0")))
     config = load_config(tiny, {"data_root": data, "inference": {}})
-    [note] = thresholds.keep_thresholds(config, dataset_of(config), {})
+    _, [note] = thresholds.kept_thresholds(config, dataset_of(config), {})
     assert "no validation photo has a box of broken" in note
 
 

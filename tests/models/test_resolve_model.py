@@ -63,8 +63,8 @@ def test_resolving_is_pure_and_repeatable():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (dict(backbone=dict(type="YOLOv5CSPDarkNet")), "backbone.type: .* .did you mean YOLOv5CSPDarknet"),
-        (dict(backbone=dict(widen_facter=1)), "backbone.widen_facter: .* .did you mean widen_factor"),
+        (dict(backbone=dict(type="YOLOv5CSPDarkNet")), "backbone.type: .*; did you mean YOLOv5CSPDarknet"),
+        (dict(backbone=dict(widen_facter=1)), "backbone.widen_facter: .*; did you mean widen_factor"),
         (dict(backbone=dict(widen_factor="wide")), "model.backbone cannot be built"),
         (dict(backbone=dict(type="CSPBackbone", block="C4")), "model.backbone: there is no layer 'C4'"),
         (dict(backbone=dict(type="CSPBackbone", out_indices=(3, 5))), "out_indices must lie between 0 and 4"),
@@ -72,7 +72,7 @@ def test_resolving_is_pure_and_repeatable():
         (dict(neck=dict(out_channels=[64, 64, 64])), "neck.out_channels would do nothing"),
         (dict(neck=dict(in_channels=[8, 16, 32])), r"model.neck does not fit inputs of \[64, 128, 256\] channels"),
         (dict(neck=dict(type="MFPN")), r"out_indices=\(1, 2, 3, 4\)"),
-        (dict(neck=dict(type="MFPN", blok="C2f")), "neck.blok: MFPN has no such setting"),
+        (dict(neck=dict(type="CSPPAN", blok="C2f")), "neck.blok: CSPPAN has no such setting; did you mean block"),
         (dict(bbox_head=dict(head_module=dict(type="YOLOv5HeadModule", num_classes=80))), "is 80, but the data has 2"),
         (dict(bbox_head=dict(loss_bbox=dict(iou_mod="giou"))), "model.bbox_head.loss_bbox.iou_mod"),
         (dict(train_cfg=dict(assigner=dict(type="BatchTaskAlignedAssigner", top=3))), "train_cfg.assigner.top"),

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 from mmengine import Config
 
-from insulator.config.locate import CONFIGS, find_checkpoint, listed, read_config
+from insulator.compat.configs import CONFIGS, listed, read_file
+from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.record import Dataset, Record
@@ -156,7 +157,7 @@ def _content_key(dataset: Dataset, *, rounded: bool) -> str:
 
 @cache
 def _defaults() -> Settings:
-    return read_config(CONFIGS / "_base_" / "runtime.py").to_dict()
+    return read_file(CONFIGS / "_base_" / "runtime.py").values
 
 
 def _stated(values: Mapping[str, Any]) -> Settings:

@@ -3,6 +3,9 @@
 from types import MethodType
 from typing import Any
 
+import insulator.compat.libraries  # noqa: F401
+
+# isort: split
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 from mmengine.utils import apply_to
 from torch import Tensor, autocast, is_tensor, nn

@@ -1,6 +1,7 @@
 """Let MMEngine train on Windows and on Python 3.14. The repairs apply everywhere, so that every test runs them."""
 
 import logging
+import multiprocessing
 import platform
 import sys
 from functools import wraps
@@ -15,6 +16,7 @@ import mmengine.utils.dl_utils.misc
 import torch
 import torchvision
 from mmengine import MMLogger
+from mmengine.utils.dl_utils import set_multi_processing
 
 
 def _collect_env() -> dict[str, object]:
@@ -37,6 +39,16 @@ def _find_loader(name: str) -> object:
     return spec.loader if spec else None
 
 
+def _set_multi_processing(mp_start_method: str | None = None, **settings: Any) -> None:
+    """MMEngine forks by default, which can deadlock a process that has threads. Python's own default is safe.
+
+    On Linux that is a server, which imports the libraries once for the workers of every epoch.
+    """
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        multiprocessing.set_forkserver_preload(["insulator.register", "__main__"])
+    set_multi_processing(mp_start_method or multiprocessing.get_start_method(), **settings)
+
+
 def install() -> None:
     start_logger = MMLogger.__init__
 
@@ -52,5 +64,6 @@ def install() -> None:
 
     MMLogger.__init__ = start_utf8_logger
     mmengine.runner.runner.collect_env = _collect_env
+    mmengine.runner.runner.set_multi_processing = _set_multi_processing
     for module in (mmengine.utils.dl_utils.misc, mmcv.utils.ext_loader):
         module.pkgutil = SimpleNamespace(find_loader=_find_loader)

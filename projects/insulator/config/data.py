@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mmengine import Config
 
 from insulator.config.inference import running_settings
-from insulator.config.keys import value_at
+from insulator.config.values import Values, value_at, without
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches.augment import Augment
 from insulator.datasets.record import Dataset
@@ -24,18 +25,23 @@ def augment_of(config: Config) -> Augment:
 
 
 def dataset_of(config: Config) -> Dataset:
-    dataset = source_of(config).load()
-    for split in ("train", "val", "test"):
-        _check_named(config, split, dataset)
-    return dataset
+    dataset = (source := source_of(config)).load()
+    named = {split: value_at(config.to_dict(), f"{split}_dataloader.dataset") for split in ("train", "val", "test")}
+    notes = [_compare(files, split, source.roots, dataset) for split, files in named.items() if files]
+    return replace(dataset, notes=(*dataset.notes, *filter(None, notes)))
 
 
-def _check_named(config: Config, split: str, dataset: Dataset) -> None:
-    """A config for MMDetection names its files and classes. We find those in `data_root`, and they must agree."""
-    key, roots = f"{split}_dataloader.dataset", source_of(config).roots
-    if not (named := value_at(config.to_dict(), key)):
-        return
-    classes = value_at(named, "metainfo.classes", dataset.classes)
+def settings_from(presets: Mapping[str, Any], source: Mapping[str, Any]) -> Values:
+    """The settings that a checkpoint's description was made from, but for the thresholds."""
+    return dict(data_root=source["root"], data=without(source, "root"), **running_settings(presets))
+
+
+def _compare(named: Values, split: str, roots: list[str], dataset: Dataset) -> str | None:
+    """A config for MMDetection names its files and classes. We find those in `data_root`, and they must agree.
+
+    Returns a note if they differ for a good reason.
+    """
+    key, classes = f"{split}_dataloader.dataset", value_at(named, "metainfo.classes", dataset.classes)
     if set(classes) != set(dataset.classes):
         raise InsulatorError(
             f"{key}.metainfo has the classes {', '.join(classes)}, but the data has {', '.join(dataset.classes)}: "
@@ -44,26 +50,27 @@ def _check_named(config: Config, split: str, dataset: Dataset) -> None:
     if not (path := Path(named.get("data_root", roots[0]), named.get("ann_file", ""))).exists():
         raise InsulatorError(f"{key}: there is no {path}")
     if "ann_file" in named:
-        try:
-            text = path.read_text("utf-8-sig")
-            files = (
-                [each["file_name"] for each in json.loads(text)["images"]] if path.suffix == ".json" else text.split()
+        stems = _stems_in(path)
+        holds = {name for name, part in dataset.splits.items() if part and all(r.path.stem in stems for r in part)}
+        if split in holds or (split == "test" and "val" in holds):
+            return None
+        if split == "val" and "test" in holds:  # as in mmyolo's tutorials
+            return (
+                f"{key} names {path}, whose photos are the test split. `insulator test` scores those. Validation "
+                "chooses best.pth and its thresholds, so it uses other photos"
             )
-        except (ValueError, KeyError, TypeError) as error:
-            raise InsulatorError(f"{path} is neither COCO's JSON nor a list of photos") from error
-        stems = {Path(file).stem for file in files}
-        read = (dataset.splits.get(each) for each in ([split] if split != "test" else ["test", "val"]))
-        if any(records and all(record.path.stem in stems for record in records) for records in read):
-            return
     elif path.resolve() in {Path(root).resolve() for root in roots}:
-        return
+        return None
     raise InsulatorError(
-        f"{key} names {path}, but {', '.join(roots)} has other {split} photos: splits are read from data_root, "
-        "by their files' names, and `insulator data check` shows them"
+        f"{key} names {path}, but {', '.join(roots)} has other {split} photos: splits are read from data_root, by "
+        f"their files' names, as `insulator data check` shows. Remove {key}, or name the file after its split"
     )
 
 
-def settings_from(presets: Mapping[str, Any], source: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that `presets_of` and `source_of` made these from, but for the thresholds."""
-    data = {key: value for key, value in source.items() if key != "root"}
-    return dict(data_root=source["root"], data=data, **running_settings(presets))
+def _stems_in(path: Path) -> set[str]:
+    try:
+        text = path.read_text("utf-8-sig")
+        files = [each["file_name"] for each in json.loads(text)["images"]] if path.suffix == ".json" else text.split()
+    except (ValueError, KeyError, TypeError) as error:
+        raise InsulatorError(f"{path} is neither COCO's JSON nor a list of photos") from error
+    return {Path(file).stem for file in files}

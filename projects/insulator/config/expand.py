@@ -11,15 +11,16 @@ from mmengine import Config
 from mmengine.dist import get_world_size, is_distributed
 from mmyolo.registry import MODELS
 
+from insulator.compat.configs import listed
 from insulator.config.data import augment_of, source_of
 from insulator.config.inference import presets_of, while_training
-from insulator.config.keys import value_at
-from insulator.config.load import teacher_config, without_pretraining
-from insulator.config.locate import import_modules, listed
+from insulator.config.load import import_modules, teacher_config, without_pretraining
 from insulator.config.model import resolve_model
 from insulator.config.optimizer import optim_wrapper_of, schedulers_of
+from insulator.config.record import as_record
+from insulator.config.values import Values, nested, overlay, value_at, without
 from insulator.core.errors import InsulatorError
-from insulator.datasets.batches.augment import Augment, Synthetic, Windows
+from insulator.datasets.batches.augment import Synthetic, Windows
 from insulator.datasets.batches.sampler import steps_per_epoch
 from insulator.datasets.record import Dataset
 from insulator.inference.letterbox import GREY
@@ -32,34 +33,22 @@ _VALIDATIONS = 15  # in a run, unless that would leave more than _MOST_STEPS bet
 _MOST_STEPS = 1000
 # Merged as they are into what Runner gets.
 _PASSED_ON = ("auto_scale_lr", "env_cfg", "import_paths", "log_level", "log_processor", "randomness", "visualizer")
+_YOLO_DETECTORS = ("YOLODetector", "mmyolo.YOLODetector", "ExaminedDetector")
 _STOCK_PREPROCESSORS = ("DetDataPreprocessor", "YOLOv5DetDataPreprocessor", "PPYOLOEDetDataPreprocessor")
+_NOT_NORMALISATION = ("type", "pad_", "_scope_", "non_blocking", "rgb_to_bgr")
 
-Part = dict[str, Any]
 
-
-def model_of(config: Config, num_classes: int) -> Part:
+def model_of(config: Config, num_classes: int) -> Values:
     import_modules(config)
     side, model = augment_of(config).side(config.image_size), _scoped(config.to_dict()["model"], config)
     if value_at(model, "roi_head.mask_head") or model.get("mask_head"):
         raise InsulatorError("the model has a mask_head, and only boxes are read: inherit a detector without masks")
     # With several processes mmyolo defaults to SyncBN, which fails on the CPU and drops timm's activations.
-    plain_norms = (
-        {"use_syncbn": False}
-        if model.get("type") in ("YOLODetector", "mmyolo.YOLODetector", "ExaminedDetector")
-        else {}
-    )
-    model = resolve_model({**plain_norms, **model}, num_classes=num_classes, image_size=side)
-    own = {key: value for key, value in (model.get("data_preprocessor") or {}).items() if value is not None}
-    if own.get("type", "").endswith(_STOCK_PREPROCESSORS):  # ours does its work, and pads for itself
-        own = dict(mean=(0.0,) * 3, std=(1.0,) * 3, bgr_to_rgb=own.pop("rgb_to_bgr", False)) | own
-        own = {key: value for key, value in own.items() if not key.startswith(("type", "pad_", "_scope_", "non_block"))}
-    if unused := set(own) - {"mean", "std", "bgr_to_rgb"}:
-        raise InsulatorError(
-            f"model.data_preprocessor takes only mean, std and bgr_to_rgb; {', '.join(unused)} would do nothing"
-        )
-    padded = _has_head(model, PaddedHead)
-    model["data_preprocessor"] = dict(type="mmyolo.BatchPreprocessor", size=side, padded_targets=padded, **own)
-    return {**model, "_scope_": model.get("_scope_", "mmyolo")}  # DetInferencer would look in mmdet
+    plain_norms = {"use_syncbn": False} if model.get("type") in _YOLO_DETECTORS else {}
+    model = resolve_model(plain_norms | model, num_classes=num_classes, image_size=side)
+    inputs = dict(type="mmyolo.BatchPreprocessor", size=side, padded_targets=_has_head(model, PaddedHead))
+    inputs |= _normalisation(model.get("data_preprocessor") or {})
+    return model | dict(data_preprocessor=inputs, _scope_=model.get("_scope_", "mmyolo"))  # for DetInferencer
 
 
 def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config:
@@ -79,7 +68,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
     fits = model["data_preprocessor"]["padded_targets"] and wrapper.get("accumulative_counts", 1) == 1
     wanted = config.cuda_graph == "always" or (config.cuda_graph and tried)
     imports = plain.get("custom_imports") or {}
-    resolved: Part = dict(
+    resolved: Values = dict(
         custom_imports=imports
         | dict(imports=[*dict.fromkeys(["insulator.register", *listed(imports.get("imports"))])]),
         default_scope="mmyolo",
@@ -87,9 +76,9 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
         randomness=dict(seed=config.seed),
         env_cfg=dict(cudnn_benchmark=False),
         model=without_pretraining(model) if config.load_from else model,
-        train_dataloader=_train_loader(config, source, spec, augment_of(config), epochs, work_dir),
+        train_dataloader=_train_loader(config, source, spec, epochs, work_dir),
         train_cfg=dict(
-            _without(plain.get("train_cfg"), "by_epoch"),
+            without(plain.get("train_cfg"), "by_epoch"),
             type="GraphedTrainLoop",
             max_epochs=epochs,
             val_interval=config.val_interval or max(1, min(epochs // _VALIDATIONS, _MOST_STEPS // steps)),
@@ -109,30 +98,42 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
         resolved |= _scoring(plain, "val", source, "val", while_training(spec))
     resolved |= _scoring(plain, "test", source, "test" if dataset.splits.get("test") else "val", spec)
     if is_distributed():
-        parallel: Part = dict(type="MMDistributedDataParallel", broadcast_buffers=False)
+        parallel: Values = dict(type="MMDistributedDataParallel", broadcast_buffers=False)
         parallel |= dict(find_unused_parameters=plain.get("find_unused_parameters", False))
         parallel |= {} if torch.cuda.is_available() else dict(device_ids=None)
         resolved |= dict(launcher="pytorch", model_wrapper_cfg=parallel | (plain.get("model_wrapper_cfg") or {}))
         resolved["custom_hooks"].append(dict(type="SharedBuffersHook"))
-    merged = Config(resolved)
-    merged.merge_from_dict({key: plain[key] for key in _PASSED_ON if plain.get(key)}, allow_list_keys=False)
-    return merged
+    return Config(as_record(overlay(resolved, {key: plain[key] for key in _PASSED_ON if plain.get(key)}), plain))
 
 
-def place(resolved: Config, work_dir: Path, *, resume: bool, teacher: str | None) -> Config:
-    """Fill in what is known only once the run has its folder. `resume` says that a checkpoint is there."""
-    resolved.work_dir, resolved.default_hooks.checkpoint.resume = str(work_dir), resume
+def placed(resolved: Config, work_dir: Path, *, resume: bool, teacher: str | None) -> Config:
+    """With what is known only once the run has its folder. `resume` says that a checkpoint is there."""
+    derived, settings = without(resolved.to_dict(), "settings", "checksums"), resolved.to_dict()["settings"]
+    changes: Values = {"work_dir": str(work_dir), "default_hooks.checkpoint.resume": resume}
     if "cache_dir" in resolved.train_dataloader.dataset:
-        resolved.train_dataloader.dataset.cache_dir = str(work_dir)
+        changes["train_dataloader.dataset.cache_dir"] = str(work_dir)
     if resume:
-        resolved.model, resolved.resume = without_pretraining(resolved.model), True
-    for hook in resolved.custom_hooks:
+        changes |= dict(model=without_pretraining(derived["model"]) | dict(_delete_=True), resume=True)
+    for index, hook in enumerate(resolved.custom_hooks):
         if hook.type == "DistillationHook" and teacher:
-            hook.checkpoint = teacher
-    return resolved
+            changes[f"custom_hooks.{index}.checkpoint"] = teacher
+    taught = nested({"distillation.checkpoint": teacher} if teacher else {})
+    return Config(as_record(overlay(derived, nested(changes)), overlay(settings, taught)))
 
 
-def _has_head(model: Part, kind: type) -> bool:
+def _normalisation(preprocessor: Values) -> Values:
+    own = {key: value for key, value in preprocessor.items() if value is not None}
+    if own.get("type", "").endswith(_STOCK_PREPROCESSORS):  # ours does its work, and pads for itself
+        kept = {key: value for key, value in own.items() if not key.startswith(_NOT_NORMALISATION)}
+        own = dict(mean=(0.0,) * 3, std=(1.0,) * 3, bgr_to_rgb=own.get("rgb_to_bgr", False)) | kept
+    if unused := set(own) - {"mean", "std", "bgr_to_rgb"}:
+        raise InsulatorError(
+            f"model.data_preprocessor takes only mean, std and bgr_to_rgb; {', '.join(unused)} would do nothing"
+        )
+    return own
+
+
+def _has_head(model: Values, kind: type) -> bool:
     head = model.get("bbox_head") if model.get("_scope_", "mmyolo") == "mmyolo" else None
     return head is not None and issubclass(MODELS.get(head["type"]) or object, kind)
 
@@ -144,17 +145,13 @@ def _scoped(parts: Any, config: Config) -> Any:
     return {"_scope_": "mmdet", **parts} if isinstance(parts, dict) else [_scoped(part, config) for part in parts]
 
 
-def _without(part: Part | None, *keys: str) -> Part:
-    return {key: value for key, value in (part or {}).items() if key not in keys}
+def _loader(own: Values | None, **defaults: Any) -> Values:
+    loader = defaults | without(own, "dataset", "sampler")
+    return loader if loader.get("num_workers") else without(loader, "persistent_workers", "prefetch_factor")
 
 
-def _loader(own: Part | None, **defaults: Any) -> Part:
-    loader = defaults | _without(own, "dataset", "sampler")
-    return loader if loader.get("num_workers") else _without(loader, "persistent_workers", "prefetch_factor")
-
-
-def _train_loader(config: Config, source: Part, spec: Part, augment: Augment, epochs: int, work_dir: Path) -> Part:
-    plain = config.to_dict()
+def _train_loader(config: Config, source: Values, spec: Values, epochs: int, work_dir: Path) -> Values:
+    plain, augment = config.to_dict(), augment_of(config)
     own = plain.get("train_dataloader") or {}
     batches = dict(batch_size=config.batch_size, sampler=dict(type="FullBatchSampler", batch_size=config.batch_size))
     if pipeline := _scoped(plain.get("train_pipeline") or [], config):
@@ -172,9 +169,9 @@ def _train_loader(config: Config, source: Part, spec: Part, augment: Augment, ep
         synthetic.empty_photos()  # to find a mistake early
     if examiner := plain["model"].get("examiner"):
         windows = asdict(Windows(**plain.get("windows") or {}))
-        photos = _without(photos, "threads") | dict(type="TrainingWindows", side=examiner["side"], windows=windows)
+        photos = without(photos, "threads") | dict(type="TrainingWindows", side=examiner["side"], windows=windows)
         by_window = dict(type="collate_windows", disc_label=label)
-        return _loader(_without(own, "num_workers"), dataset=photos, collate_fn=by_window, **batches)
+        return _loader(without(own, "num_workers"), dataset=photos, collate_fn=by_window, **batches)
     collate = dict(
         type="collate_mosaics",
         side=augment.side(config.image_size),
@@ -182,13 +179,13 @@ def _train_loader(config: Config, source: Part, spec: Part, augment: Augment, ep
         augment={key: value for key, value in asdict(augment).items() if key != "turn" or value},  # as 0.1 wrote it
         **(dict(string_label=label) if _has_head(plain["model"], StringHead) else {}),
     )
-    return _loader(_without(own, "num_workers"), dataset=photos, collate_fn=collate, **batches)
+    return _loader(without(own, "num_workers"), dataset=photos, collate_fn=collate, **batches)
 
 
-def _scoring(plain: Part, stage: str, source: Part, split: str, spec: Part) -> Part:
+def _scoring(plain: Values, stage: str, source: Values, split: str, spec: Values) -> Values:
     """The loader, loop and metrics of "val" or "test"."""
     square = (spec["size"], spec["size"])
-    padding: Part = dict(size=square) if spec["square"] else dict(size_divisor=spec["stride"])
+    padding: Values = dict(size=square) if spec["square"] else dict(size_divisor=spec["stride"])
     pipeline = [  # the first pass, for `inference_detector` and `DetInferencer`
         dict(type="LoadImageFromFile"),
         dict(type="mmdet.Resize", scale=square, keep_ratio=True, interpolation="area"),
@@ -198,7 +195,7 @@ def _scoring(plain: Part, stage: str, source: Part, split: str, spec: Part) -> P
     ]
     # Labels come from the dataset, whatever its format, so a metric needs no annotation file.
     own = [
-        dict(type="CocoMetric", _scope_="mmdet") | _without(m, "ann_file")
+        dict(type="CocoMetric", _scope_="mmdet") | without(m, "ann_file")
         for m in listed(plain.get(f"{stage}_evaluator"))
     ]
     return {
@@ -213,23 +210,18 @@ def _scoring(plain: Part, stage: str, source: Part, split: str, spec: Part) -> P
     }
 
 
-def _default_hooks(plain: Part, description: Part, epochs: int) -> Part:
-    hooks = dict(plain.get("default_hooks") or {})
-    if hooks.get("logger", {}) is not None:
-        hooks["logger"] = dict(type="LoggerHook", interval=50) | hooks.get("logger", {})
-    if value_at(hooks, "param_scheduler.max_epochs"):
-        hooks["param_scheduler"]["max_epochs"] = epochs
-    hooks = {
-        name: hook and {"_scope_": plain.get("default_scope", "mmyolo"), **hook} if name != "logger" else hook
-        for name, hook in hooks.items()
-    }
-    saving = _without(hooks.get("checkpoint"), "_scope_", "by_epoch")
-    return hooks | dict(checkpoint=dict(saving, type="RunCheckpointHook", **description))
+def _default_hooks(plain: Values, description: Values, epochs: int) -> Values:
+    own, scope = plain.get("default_hooks") or {}, plain.get("default_scope", "mmyolo")
+    hooks = {name: hook and {"_scope_": scope, **hook} for name, hook in own.items()}
+    hooks["logger"] = overlay(dict(type="LoggerHook", interval=50), own.get("logger", {}))
+    hooks["checkpoint"] = dict(without(own.get("checkpoint"), "_scope_", "by_epoch"), type="RunCheckpointHook")
+    length = {"param_scheduler.max_epochs": epochs} if value_at(own, "param_scheduler.max_epochs") else {}
+    return overlay(hooks, nested(length) | dict(checkpoint=description))
 
 
-def _hooks(config: Config, num_classes: int) -> list[Part]:
+def _hooks(config: Config, num_classes: int) -> list[Values]:
     own = _scoped(config.to_dict().get("custom_hooks") or [], config)
-    hooks: list[Part] = [dict(type="ProgressHook")]
+    hooks: list[Values] = [dict(type="ProgressHook")]
     if config.ema_window and not any(str(hook["type"]).endswith("EMAHook") for hook in own):
         hooks.append(dict(type="WeightAverageHook", window=config.ema_window))
     if config.model.get("examiner"):

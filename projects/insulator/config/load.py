@@ -1,21 +1,21 @@
 """A config file and its flags, read and checked without torch. It states each fact once; `expand` derives the rest."""
 
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Mapping, Sequence
+from functools import cache, reduce
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from mmengine import Config
 
-from insulator.config.checks import check_effect, check_settings, check_values
+from insulator.compat.configs import CONFIGS, ConfigFile, extend_path, listed, read_file
 from insulator.config.data import settings_from
-from insulator.config.inherited import adopt_library, adopt_record, is_record
-from insulator.config.keys import Values, fill, shorten, take
-from insulator.config.locate import CONFIGS, Lineage, find_config, import_modules, read_config
-from insulator.config.settings import SETTINGS
-from insulator.core.errors import InsulatorError
-
-__all__ = ["CONFIGS", "flags_of", "load_config", "stored_config", "teacher_config", "without_pretraining"]
+from insulator.config.layers import Layer, combine, layers_of
+from insulator.config.library import adapted, inherited_settings
+from insulator.config.locate import find_config
+from insulator.config.settings import check_effect, check_values, check_whole
+from insulator.config.values import Values, nested, overlay, stripped, without
+from insulator.core.errors import InsulatorError, one_line
 
 _FOR_RUNNING = ("data_root", "data", "image_size", "inference", "presets")
 
@@ -23,40 +23,32 @@ _FOR_RUNNING = ("data_root", "data", "image_size", "inference", "presets")
 def load_config(config: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """`config` is a file or a packaged config's name, and `overrides` has dotted keys. Reads no data."""
     path, overrides = find_config(config), dict(overrides or {})
-    written, lineage = read_config(path).to_dict(), Lineage.of(path)
-    stated = set() if is_record(written) else lineage.layers[0][1]
-    written = adopt_record(written) if is_record(written) else written
-    for key in [key for key in written if key.startswith("_") or key in lineage.variables - SETTINGS.keys()]:
-        del written[key]  # a config's own variables
-    flagged = Config(deepcopy(written))
-    _apply(flagged, overrides, path.name)
-    values = _settled(flagged.to_dict(), lineage.with_flags(overrides))
-    check_settings(values, path)
-    check_effect(_settled(written, lineage), stated)
-    check_effect(values, overrides)
-    loaded = Config(values, cfg_text="\n", filename=path)
-    object.__setattr__(loaded, "flags", overrides)
-    import_modules(loaded)
-    return loaded
+    library, files = layers_of(_read(path))
+    flags = Layer("the flags", _changes(overrides))
+    try:
+        settings = _settings(library, [*files, flags])
+    except IndexError as error:
+        raise InsulatorError(f"cannot apply {', '.join(overrides)} to {path.name}: {error}") from error
+    check_whole(settings, path)
+    check_effect(_settings(library, files), files[-1].changes)
+    check_effect(settings, flags.changes)
+    import_modules(settings)
+    return _config(settings, path, overrides)
 
 
-def _settled(values: Values, lineage: Lineage) -> Values:
-    inherited = adopt_library(values, lineage) if lineage.library else {}
-    shorten(values, lineage)
-    fill(values, inherited)
-    fill(values, {**read_config(CONFIGS / "_base_" / "runtime.py"), "schedule": {}})
-    roots = values.get("data_root")
-    if isinstance(roots, list | tuple) and lineage.rank("data_root") < lineage.rank("data.shares"):
-        take(values, "data.shares")  # they were meant for other datasets
-    for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):
-        if lineage.rank("data_root") < lineage.rank(f"{loader}.dataset"):
-            take(values, f"{loader}.dataset")  # and so were these files
-    return values
+def changed(config: Config, changes: Mapping[str, Any]) -> Config:
+    """A copy of a loaded config, with `changes` by their dotted short names."""
+    return _config(overlay(config.to_dict(), nested(changes)), config.filename, flags_of(config))
 
 
 def flags_of(config: Config) -> Mapping[str, Any]:
     """The overrides with which it was loaded."""
     return vars(config).get("flags", {})
+
+
+def teacher_config(config: Config) -> Config:
+    """The student's config with the teacher's changes to the model, and no distillation."""
+    return changed(config, dict(model=config.distillation.get("teacher") or {}, distillation=None, load_from=None))
 
 
 def stored_config(meta: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
@@ -66,12 +58,14 @@ def stored_config(meta: Mapping[str, Any], overrides: Mapping[str, Any]) -> Conf
     source = meta["data"]
     if "data_root" in overrides:  # how the run divided its own photos says nothing about others
         source = dict(root=[], rename=source["rename"])
-    config = Config(settings_from(meta["presets"], source) | dict(model=deepcopy(meta["model"])))
-    _apply(config, overrides, "the model")
-    check_values({key: value for key, value in config.to_dict().items() if key != "data_root" or value})
-    if not config.data_root:
+    try:
+        settings = overlay(settings_from(meta["presets"], source) | dict(model=meta["model"]), _changes(overrides))
+    except IndexError as error:
+        raise InsulatorError(f"cannot apply {', '.join(overrides)} to the model: {error}") from error
+    check_values(settings if settings["data_root"] else without(settings, "data_root"))
+    if not settings["data_root"]:
         raise InsulatorError("an export does not say where its photos are: give --data")
-    return config
+    return Config(stripped(settings))
 
 
 def without_pretraining(part: Any) -> Any:
@@ -85,22 +79,51 @@ def without_pretraining(part: Any) -> Any:
     }
 
 
-def _apply(config: Config, overrides: Mapping[str, Any], name: str) -> None:
+def _read(path: Path) -> ConfigFile:
     try:
-        config.merge_from_dict({key: _text(value) for key, value in overrides.items()})
-    except (KeyError, TypeError, AssertionError) as error:
-        raise InsulatorError(f"cannot apply {', '.join(overrides)} to {name}: {error}") from error
+        return read_file(path)
+    except UnicodeDecodeError as error:
+        raise InsulatorError(f"{path}, or a config that it inherits from, is not UTF-8 text") from error
+    except Exception as error:  # a config is a program, and can fail like one
+        raise InsulatorError(f"{path}: {type(error).__name__}: {one_line(error)}") from error
 
 
-def _text(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_text(each) for each in value]
-    return str(value) if isinstance(value, Path) else value
+def import_modules(settings: Mapping[str, Any] | Config) -> None:
+    """Import a config's `custom_imports`, which register its own components."""
+    extend_path(settings.get("import_paths"))
+    imports = settings.get("custom_imports") or {}
+    for name in listed(imports.get("imports")):
+        import_module("insulator.compat.libraries")  # before the module imports mmdet
+        try:
+            import_module(name)
+        except Exception as error:  # as for a config
+            if not (isinstance(error, ImportError) and imports.get("allow_failed_imports")):
+                problem = f"{type(error).__name__}: {one_line(error)}"
+                raise InsulatorError(f"custom_imports: {name} cannot be imported: {problem}") from error
 
 
-def teacher_config(config: Config) -> Config:
-    """The student's config with the teacher's changes to the model, and no distillation."""
-    teacher = deepcopy(config)
-    teacher.merge_from_dict({"model": config.to_dict()["distillation"].get("teacher") or {}})
-    teacher.distillation = teacher.load_from = None
-    return teacher
+def _settings(library: Values, layers: Sequence[Layer]) -> Values:
+    own: Values = reduce(overlay, (layer.changes for layer in layers), {}) if library else {}
+    inherited = Layer("the library's config", inherited_settings(library, own))
+    return adapted(combine([_defaults(), inherited, *layers]), library, own)
+
+
+@cache
+def _defaults() -> Layer:
+    return Layer("the defaults", _read(CONFIGS / "_base_" / "runtime.py").values | dict(schedule={}))
+
+
+def _changes(overrides: Mapping[str, Any]) -> Values:
+    def text(value: Any) -> Any:
+        return list(map(text, value)) if isinstance(value, list) else str(value) if isinstance(value, Path) else value
+
+    try:
+        return nested({key: text(value) for key, value in overrides.items()})
+    except (TypeError, AttributeError) as error:
+        raise InsulatorError(f"{', '.join(overrides)}: one of these is set inside another, which is no dict") from error
+
+
+def _config(settings: Values, path: Path | str | None, flags: Mapping[str, Any]) -> Config:
+    config = Config(settings, cfg_text="\n", filename=path)
+    object.__setattr__(config, "flags", flags)
+    return config

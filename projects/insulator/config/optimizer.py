@@ -5,8 +5,10 @@ from typing import Any
 import torch
 from mmengine.registry import OPTIMIZERS
 
-from insulator.config.locate import guess, listed
+from insulator.compat.configs import listed
+from insulator.config.values import Values, without
 from insulator.core.errors import InsulatorError
+from insulator.core.kinds import check
 
 _POSITIONS = ("begin", "end", "T_max", "step_size", "milestones", "periods")  # a scheduler's keys in epochs or steps
 _BY_PARAMETER = {
@@ -16,7 +18,7 @@ _BY_PARAMETER = {
 _LONGEST_WARMUP = 0.1  # of the run
 
 
-def build_optimizer(settings: dict[str, Any], parameters: list[Any]) -> torch.optim.Optimizer:
+def build_optimizer(settings: Values, parameters: list[Any]) -> torch.optim.Optimizer:
     name = settings["type"]
     if not isinstance(name, str) or OPTIMIZERS.get(name) is None:
         raise InsulatorError(f"optimizer.type: there is no optimiser {name!r}; SGD and AdamW are the usual ones")
@@ -29,12 +31,11 @@ def build_optimizer(settings: dict[str, Any], parameters: list[Any]) -> torch.op
         raise InsulatorError(f"optimizer: {error}{hint}") from error
 
 
-def optim_wrapper_of(plain: dict[str, Any]) -> dict[str, Any]:
-    own, optimizer, schedule = dict(plain.get("optim_wrapper") or {}), dict(plain["optimizer"]), plain["schedule"]
-    if optimizer.pop("batch_size_per_gpu", None) and "YOLOv5" in own.get("constructor", ""):
-        scaled_by = dict(batch_size_per_gpu=plain["batch_size"])  # that constructor scales the weight decay by it
-    else:
-        scaled_by = {}
+def optim_wrapper_of(plain: Values) -> Values:
+    own, schedule = plain.get("optim_wrapper") or {}, plain["schedule"]
+    optimizer = without(plain["optimizer"], "batch_size_per_gpu")
+    # YOLOv5's constructor scales the weight decay by the batch size.
+    scales = plain["optimizer"].get("batch_size_per_gpu") and "YOLOv5" in (own.get("constructor") or "")
     build_optimizer(optimizer, [torch.zeros(1, requires_grad=True)])  # to find a mistake early
     clip, gain = schedule.get("clip_norm"), schedule.get("backbone_lr", 1.0)
     constructor, by_parameter = own.get("constructor"), own.get("paramwise_cfg")
@@ -42,8 +43,7 @@ def optim_wrapper_of(plain: dict[str, Any]) -> dict[str, Any]:
         constructor, by_parameter = "GroupedOptimConstructor", dict(backbone_lr=gain)
     elif constructor in (None, "GroupedOptimConstructor", "DefaultOptimWrapperConstructor"):
         constructor, by_parameter = "DefaultOptimWrapperConstructor", dict(by_parameter or {})
-        for key in by_parameter.keys() - _BY_PARAMETER:  # MMEngine would ignore it
-            raise InsulatorError(f"optim_wrapper.paramwise_cfg.{key} is not a setting{guess(key, _BY_PARAMETER)}")
+        check(by_parameter, dict.fromkeys(_BY_PARAMETER, Any), "optim_wrapper.paramwise_cfg.")
         if gain != 1:
             by_parameter["custom_keys"] = {"backbone": dict(lr_mult=gain), **by_parameter.get("custom_keys", {})}
     elif gain != 1:
@@ -52,13 +52,13 @@ def optim_wrapper_of(plain: dict[str, Any]) -> dict[str, Any]:
         type="AutocastOptimWrapper",
         constructor=constructor,
         paramwise_cfg=by_parameter,
-        optimizer=optimizer | scaled_by,
+        optimizer=optimizer | (dict(batch_size_per_gpu=plain["batch_size"]) if scales else {}),
         precision=plain["precision"],
         clip_grad=dict(own.get("clip_grad") or {}, max_norm=clip) if clip else None,
     )
 
 
-def schedulers_of(plain: dict[str, Any], epochs: int, steps: int) -> list[dict[str, Any]]:
+def schedulers_of(plain: Values, epochs: int, steps: int) -> list[Values]:
     """`steps` are those of the whole run."""
     schedule, own = plain["schedule"], plain.get("param_scheduler")
     if own is not None:
@@ -74,7 +74,7 @@ def schedulers_of(plain: dict[str, Any], epochs: int, steps: int) -> list[dict[s
     return [rise, decay] if warmup else [decay]
 
 
-def _stretched(schedulers: list[dict[str, Any]], written_for: int, epochs: int, steps: int) -> list[dict[str, Any]]:
+def _stretched(schedulers: list[Values], written_for: int, epochs: int, steps: int) -> list[Values]:
     """The same curve over a run of another length, counted in steps so that a few epochs can follow it."""
     ends = {
         each["end"]: each["type"].endswith(("LinearLR", "WarmupLR")) and each.get("end_factor", 1) == 1

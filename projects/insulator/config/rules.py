@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from insulator.config.keys import STANDARD_KEYS
 from insulator.config.locate import guess
 from insulator.core.errors import InsulatorError
 
@@ -80,13 +79,7 @@ def _check_section(values: dict[str, Any], section: Section, prefix: str) -> Non
     for key, value in values.items():
         name, rule = f"{prefix}{key}", section.get(key)
         if rule is None:
-            shortened = [
-                each.removeprefix(prefix).partition(".")[0] for each in STANDARD_KEYS if each.startswith(prefix)
-            ]
-            hint = guess(str(key), [*section, *shortened]) or (
-                "" if prefix else "; start a variable of your own with _"
-            )
-            raise InsulatorError(f"{name} is not a setting, so it would do nothing{hint}")
+            raise InsulatorError(f"{name} is not a setting, so it would do nothing{guess(str(key), section)}")
         allowed = rule if isinstance(rule, Rule) else optional(DICT)
         if not allowed.allows(value):
             raise InsulatorError(f"{name} must be {allowed.wording}, not {value!r}")

@@ -1,143 +1,189 @@
-"""The settings that a config can have, and the values that each takes."""
+"""The settings that a config can have, and the checks for one that is wrong, missing or would do nothing."""
 
-from insulator.config.rules import (
-    _PART,
-    AMOUNT,
-    ANY,
-    COMPONENT,
-    COUNT,
-    DICT,
-    POSITIVE,
-    SHARE,
-    SIDE,
-    SWITCH,
-    TEXT,
-    WHOLE,
-    Rule,
-    Section,
-    _fields,
-    between,
-    dict_of,
-    either,
-    list_of,
-    one_of,
-    optional,
-    row_of,
-)
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+
+from msgspec import Meta
+
+from insulator.compat.configs import listed
+from insulator.config.inference import check_inference, check_inference_effect
+from insulator.config.values import Values, value_at
+from insulator.core.errors import InsulatorError
+from insulator.core.kinds import Amount, Count, Positive, Share, Side, Some, Text, Whole, check, fields_of, guess
 from insulator.datasets.batches.augment import Augment, Synthetic, Windows
 from insulator.datasets.source import Source
 
-_CHANCES = ("mosaic", "far", "flip", "flip_vertical", "transpose", "turn", "focus", "fog")
-_SHARES = ("plain_end", "least_visible", "hue", "saturation", "brightness")
-_DATASET: Section = dict(type=TEXT, data_root=TEXT, ann_file=TEXT, data_prefix=DICT, metainfo=DICT)
-_LOADER: Section = dict(
-    batch_size=COUNT,
-    num_workers=WHOLE,
-    prefetch_factor=COUNT,
-    **dict.fromkeys(("persistent_workers", "pin_memory", "drop_last"), SWITCH),
-    sampler=dict(type=one_of("DefaultSampler"), shuffle=SWITCH),
+
+class _Typed(TypedDict):
+    type: Any
+
+
+type Component = Annotated[_Typed, Meta(description="a dict with a type")]
+type _Interval = Annotated[tuple[Whole, Count], Meta(description="(epoch, interval)")]
+
+_DATASET: Values = dict(type=Text, data_root=Text, ann_file=Text, data_prefix=dict, metainfo=dict)
+_LOADER: Values = dict(
+    batch_size=Count,
+    num_workers=Whole,
+    prefetch_factor=Count,
+    **dict.fromkeys(("persistent_workers", "pin_memory", "drop_last"), bool),
+    sampler=dict(type=Literal["DefaultSampler"], shuffle=bool),
     dataset=_DATASET,
 )
-_METRICS = optional(either(DICT, list_of(DICT, least=0)))
-_TRUE = Rule(lambda value: value is True, "True")
-SAVING: Section = dict(
-    type=one_of("CheckpointHook"),
-    by_epoch=_TRUE,
-    interval=either(COUNT, one_of(-1)),
-    max_keep_ckpts=either(COUNT, one_of(-1)),
-    save_best=TEXT,
-    rule=one_of("greater", "less"),
-    seconds=AMOUNT,
+_SAVING: Values = dict(
+    type=Literal["CheckpointHook"],
+    by_epoch=Literal[True],
+    interval=Count | Literal[-1],
+    max_keep_ckpts=Count | Literal[-1],
+    save_best=Text,
+    rule=Literal["greater", "less"],
+    seconds=Amount,
 )
-SETTINGS: Section = dict(
-    data_root=either(TEXT, list_of(TEXT)),
-    data=_fields(
-        Source,
-        "root",
-        rename=optional(dict_of(optional(TEXT))),
-        shares=optional(list_of(POSITIVE)),
-        fold=optional(row_of("(k, n)", WHOLE, COUNT)),
-    ),
-    image_size=SIDE,
-    epochs=optional(COUNT),
-    batch_size=COUNT,
-    model=DICT,
-    optimizer=COMPONENT,
+# A key of the kind Any has become its short name by now, and is here to be suggested for a misspelt one.
+SETTINGS: Values = dict(
+    data_root=Text | Some[Text],
+    data=fields_of(Source, "root"),
+    image_size=Side,
+    epochs=Count | None,
+    batch_size=Count,
+    model=dict,
+    optimizer=Component,
     schedule=dict(
-        curve=one_of("linear", "cosine"),
-        final=SHARE,
-        warmup=SHARE,
-        clip_norm=optional(POSITIVE),
-        steps=optional(COUNT),
-        backbone_lr=AMOUNT,
-        written_for=optional(COUNT),
+        curve=Literal["linear", "cosine"],
+        final=Share,
+        warmup=Share,
+        clip_norm=Positive | None,
+        steps=Count | None,
+        backbone_lr=Amount,
+        written_for=Count | None,
     ),
-    augment=_fields(
-        Augment,
-        crop=POSITIVE,
-        zoom=row_of("two positive numbers, (least, most)", POSITIVE, POSITIVE),
-        stretch=between(1),
-        rotate=between(0, 180),
-        **dict.fromkeys(_CHANCES + _SHARES, SHARE),
-    ),
-    synthetic=_fields(Synthetic, share=_PART, uses=COUNT, backgrounds=optional(TEXT)),
-    windows=_fields(
-        Windows,
-        span=POSITIVE,
-        width=row_of("two positive numbers, (least, most)", POSITIVE, POSITIVE),
-        **dict.fromkeys(("on_defects", "on_candidates", "on_ends", "steel"), SHARE),
-    ),
-    train_pipeline=optional(list_of(COMPONENT)),
-    inference=optional(DICT),
-    presets=optional(DICT),
-    distillation=dict(
-        teacher=optional(DICT), checkpoint=optional(TEXT), weight=AMOUNT, temperature=POSITIVE, fm_nms=SWITCH
-    ),
-    seed=WHOLE,
-    load_from=optional(TEXT),
-    work_dir=optional(TEXT),
-    val_interval=optional(COUNT),
-    ema_window=optional(SHARE),
-    precision=one_of("auto", "bf16", "fp32"),
-    cuda_graph=either(SWITCH, one_of("always")),
-    compile=SWITCH,
-    cache_gb=AMOUNT,
-    tensorboard=SWITCH,
-    custom_imports=DICT,
-    custom_hooks=list_of(COMPONENT, least=0),
-    default_hooks=dict_of(optional(DICT)),
-    env_cfg=DICT,
-    log_level=one_of("DEBUG", "INFO", "WARNING", "ERROR"),
-    log_processor=DICT,
-    param_scheduler=optional(either(COMPONENT, list_of(COMPONENT, least=0))),
-    visualizer=DICT,
-    import_paths=list_of(TEXT),
-    default_scope=one_of("mmyolo", "mmdet"),
-    resume=SWITCH,
-    launcher=one_of("none", "pytorch", "slurm", "mpi"),
-    find_unused_parameters=SWITCH,
-    model_wrapper_cfg=DICT,
-    randomness=dict(deterministic=SWITCH),
-    auto_scale_lr=dict(enable=SWITCH, base_batch_size=COUNT),
+    augment=Augment,
+    synthetic=Synthetic,
+    windows=Windows,
+    train_pipeline=Some[Component] | None,
+    inference=dict | None,
+    presets=dict | None,
+    distillation=dict(teacher=dict | None, checkpoint=Text | None, weight=Amount, temperature=Positive, fm_nms=bool),
+    seed=Whole,
+    load_from=Text | None,
+    work_dir=Text | None,
+    val_interval=Count | None,
+    ema_window=Share | None,
+    precision=Literal["auto", "bf16", "fp32"],
+    cuda_graph=bool | Literal["always"],
+    cache_gb=Amount,
+    **dict.fromkeys(("compile", "tensorboard", "resume", "find_unused_parameters"), bool),
+    **dict.fromkeys(("custom_imports", "env_cfg", "log_processor", "visualizer", "model_wrapper_cfg"), dict),
+    **dict.fromkeys(("val_evaluator", "test_evaluator"), dict | list[dict] | None),
+    custom_hooks=list[Component],
+    default_hooks=dict[str, dict | None],
+    log_level=Literal["DEBUG", "INFO", "WARNING", "ERROR"],
+    param_scheduler=Component | list[Component] | None,
+    import_paths=Some[Text],
+    default_scope=Literal["mmyolo", "mmdet"],
+    launcher=Literal["none", "pytorch", "slurm", "mpi"],
+    randomness=dict(deterministic=bool, seed=Any),
+    auto_scale_lr=dict(enable=bool, base_batch_size=Count),
     optim_wrapper=dict(
-        type=one_of("OptimWrapper", "AmpOptimWrapper"),
-        optimizer=DICT,
-        accumulative_counts=COUNT,
-        clip_grad=dict(norm_type=ANY),
-        constructor=optional(TEXT),
-        paramwise_cfg=optional(DICT),
+        type=Literal["OptimWrapper", "AmpOptimWrapper"],
+        optimizer=dict,
+        accumulative_counts=Count,
+        clip_grad=dict(norm_type=Any, max_norm=Any),
+        constructor=Text | None,
+        paramwise_cfg=dict | None,
     ),
     train_cfg=dict(
-        type=one_of("EpochBasedTrainLoop", "IterBasedTrainLoop"),
-        by_epoch=SWITCH,
-        val_begin=WHOLE,
-        dynamic_intervals=optional(list_of(row_of("(epoch, interval)", WHOLE, COUNT))),
+        type=Literal["EpochBasedTrainLoop", "IterBasedTrainLoop"],
+        by_epoch=bool,
+        val_begin=Whole,
+        dynamic_intervals=Some[_Interval] | None,
+        **dict.fromkeys(("max_epochs", "max_iters", "val_interval"), Any),
     ),
-    val_cfg=dict(type=one_of("ValLoop")),
-    test_cfg=dict(type=one_of("TestLoop")),
-    train_dataloader={**_LOADER, "sampler": dict(type=one_of("DefaultSampler"), shuffle=_TRUE)},
+    val_cfg=dict(type=Literal["ValLoop"]),
+    test_cfg=dict(type=Literal["TestLoop"]),
+    train_dataloader=_LOADER
+    | dict(sampler=dict(type=Literal["DefaultSampler"], shuffle=Literal[True]), dataset=_DATASET | dict(pipeline=Any)),
     val_dataloader=_LOADER,
     test_dataloader=_LOADER,
-    val_evaluator=_METRICS,
-    test_evaluator=_METRICS,
 )
+_REQUIRED = ("data_root", "image_size", "batch_size", "model", "optimizer.lr", "schedule")
+_CURVE = ("schedule.curve", "schedule.final", "schedule.warmup")
+# Each setting on the left does nothing while the one on the right is set.
+_REPLACED = {
+    **dict.fromkeys(("augment", "synthetic", "cache_gb", "compile"), "train_pipeline"),
+    **dict.fromkeys(_CURVE, "param_scheduler"),
+    "schedule.steps": "epochs",
+    "tensorboard": "visualizer",
+}
+
+
+def check_values(settings: Values) -> None:
+    _check_unwrapped(value_at(settings, "train_dataloader.dataset"), settings.get("epochs"))
+    check(settings, SETTINGS)
+    check_inference(settings)
+
+
+def check_whole(settings: Values, path: Path) -> None:
+    """All that training needs is there, and fits together."""
+    check_values(settings)
+    needed = [*_REQUIRED, *(_CURVE if settings.get("param_scheduler") is None else ())]
+    if missing := [key for key in needed if value_at(settings, key) is None]:
+        raise InsulatorError(f"{path} does not set {', '.join(missing)}: inherit from a whole config")
+    check(dict(lr=settings["optimizer"]["lr"]), dict(lr=Positive), "optimizer.")
+    if "epochs" not in settings or not (settings["epochs"] or settings["schedule"].get("steps")):
+        raise InsulatorError("set epochs, or epochs=None and schedule.steps")
+    if settings.get("distillation") and not {"teacher", "checkpoint"} & set(settings["distillation"]):
+        raise InsulatorError(
+            "distillation has no teacher: set distillation.teacher, the changes to `model` that make it"
+        )
+    if value_at(settings, "auto_scale_lr.enable") and not value_at(settings, "auto_scale_lr.base_batch_size"):
+        raise InsulatorError("auto_scale_lr needs base_batch_size, the total batch size that the rate was chosen for")
+    _check_hooks(settings)
+
+
+def check_effect(settings: Values, stated: Values) -> None:
+    """Refuse what a file or the flags have `stated` and `settings` would not read. Inherited values may lie idle."""
+    inner = [f"{key}.{name}" for key, part in stated.items() if isinstance(part, dict) for name in part]
+    active = {key for key in (*stated, *inner) if value_at(settings, key) not in (None, False)}
+    for key in sorted(active & _REPLACED.keys()):
+        if settings.get(_REPLACED[key]):
+            raise InsulatorError(f"{key} would do nothing while {_REPLACED[key]} is set")
+    if "compile" in active and not settings["cuda_graph"]:
+        raise InsulatorError("compile would do nothing while cuda_graph is off")
+    if "data.shares" in active and isinstance(settings.get("data_root"), str):
+        raise InsulatorError("data.shares would do nothing with one dataset")
+    if "windows" in active and not value_at(settings, "model.examiner"):
+        raise InsulatorError("windows would do nothing: they train a model.examiner, and this model has none")
+    check_inference_effect(settings, active)
+
+
+def _check_unwrapped(dataset: Any, epochs: Any) -> None:
+    """Photos are read from `data_root`, so MMEngine's wrappers of a dataset have nothing to wrap."""
+    if not (isinstance(dataset, dict) and dataset.keys() & {"times", "dataset", "datasets"}):
+        return
+    remedy = "write the inner dataset in its place"
+    if "datasets" in dataset:
+        remedy = "remove it, and list the datasets' folders in data_root"
+    elif isinstance(times := dataset.get("times"), int) and isinstance(epochs, int):
+        remedy += f", and set epochs={epochs * times} to see each photo as often as in {epochs} epochs of {times}"
+    kind = dataset.get("type", "wrapper")
+    raise InsulatorError(f"train_dataloader.dataset cannot be a {kind}, as an epoch is one pass: {remedy}")
+
+
+def _check_hooks(settings: Values) -> None:
+    if (saving := value_at(settings, "default_hooks.checkpoint", {})) is None:
+        raise InsulatorError("default_hooks.checkpoint cannot be None: it writes best.pth and last.pth")
+    check(saving, _SAVING, "default_hooks.checkpoint.")
+    for name, hook in settings.get("default_hooks", {}).items():
+        if hook and "type" not in hook and name not in ("logger", "checkpoint"):
+            raise InsulatorError(f"default_hooks.{name} needs a type{guess(name, ['logger', 'checkpoint'])}")
+    hooks = settings.get("custom_hooks", ())
+    switches = ("YOLOXModeSwitchHook", *(() if settings.get("train_pipeline") else ["PipelineSwitchHook"]))
+    for name in (str(hook["type"]) for hook in hooks):
+        if name.endswith(switches):
+            raise InsulatorError(f"custom_hooks: {name} has no pipeline to switch; augment.plain_end ends the mosaics")
+    watched = [hook.get("monitor") for hook in hooks if hook["type"] == "EarlyStoppingHook"]
+    for name in [] if settings.get("val_evaluator") else [*watched, *listed(saving.get("save_best"))]:
+        if not re.fullmatch(r"auto|mAP50(-95)?|AP50(-95)? .+", str(name)):
+            raise InsulatorError(f"validation gives no {name}, but mAP50 and mAP50-95; val_evaluator adds others")

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
 from insulator.core.errors import InsulatorError
+from insulator.core.kinds import Count, Positive, Some, Text, Whole
 from insulator.datasets.load import load_dataset
 from insulator.datasets.record import Dataset, Record
 from insulator.datasets.split import deal
@@ -14,17 +17,19 @@ from insulator.datasets.split import deal
 # The packaged configs rename these classes of the public datasets. That another dataset lacks them is not worth a note.
 _PUBLIC = ("defect", "pollution-flashover", "intact", "0", "1")
 
+type _Fold = Annotated[tuple[Whole, Count], Meta(description="(k, n)")]
+
 
 @dataclass(frozen=True)
 class Source:
     """A config's `data_root` and `data`."""
 
     root: str | Sequence[str]
-    rename: Mapping[str, str | None] | None = None
+    rename: Mapping[Any, Text | None] | None = None
     keep_split: bool = False
-    seed: int = 0  # of carved splits and folds; apart from the run's seed, so that all seeds are scored alike
-    shares: Sequence[float] | None = None  # of the training steps, for each of several roots
-    fold: tuple[int, int] | None = None  # (k, n): pool train and val, and validate on the k-th of n parts
+    seed: Whole = 0  # of carved splits and folds; apart from the run's seed, so that all seeds are scored alike
+    shares: Some[Positive] | None = None  # of the training steps, for each of several roots
+    fold: _Fold | None = None  # (k, n): pool train and val, and validate on the k-th of n parts
     train_on_val: bool = False  # pool train and val, and do not validate
 
     def load(self) -> Dataset:

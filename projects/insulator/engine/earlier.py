@@ -11,8 +11,8 @@ from typing import Any
 
 from mmengine import Config
 
-from insulator.config.keys import put, value_at
-from insulator.config.load import flags_of, load_config
+from insulator.config.load import changed, flags_of, load_config
+from insulator.config.values import value_at
 
 # MMDetection's baselines once started from scratch. For each setting that changed then: its values now, and before.
 _BEFORE_IMAGENET: dict[str, tuple[list[Any], Any]] = {
@@ -40,10 +40,9 @@ def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
 
 def keep_scratch_start(config: Config, meta: Mapping[str, Any]) -> Config:
     """An earlier checkpoint of such a baseline keeps the inputs and anchors that it was trained with."""
-    config = deepcopy(config)
     for key, (now, before) in _BEFORE_IMAGENET.items() if config.model.get("_scope_") == "mmdet" else ():
         if value_at(config.model, key) in now and ("model" not in meta or value_at(meta["model"], key) == before):
-            put(config.model, key, before)
+            config = changed(config, {f"model.{key}": before})
     return config
 
 
@@ -57,8 +56,9 @@ def keep_one_pass(config: Config, meta: Mapping[str, Any]) -> None:
         config.presets.fast = {**then, "size": trained.get("size", then.size), **own}
 
 
-def keep_shares(config: Config, last: Mapping[str, Any]) -> None:
+def kept_shares(config: Config, last: Mapping[str, Any]) -> dict[str, Any]:
     """Inherited shares then applied to any datasets, so a run that began with them goes on with them."""
     recipe = last.get("training", {}).get("recipe", {})
     if "choice of photos" in recipe and "set of labels" not in recipe:
-        config.data = {"shares": json.loads(recipe["choice of photos"])[1], **(config.get("data") or {})}
+        return dict(data={"shares": json.loads(recipe["choice of photos"])[1], **(config.get("data") or {})})
+    return {}

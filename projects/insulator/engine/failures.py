@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from insulator.core.errors import InsulatorError
+from insulator.core.errors import InsulatorError, one_line
 
 # Outside torch's CUDA allocator, only the text tells: torch on Unix and on Windows, CUDA itself, and OpenCV.
 _NO_MEMORY = ("can't allocate memory", "not enough memory", "out of memory", "Insufficient memory")
@@ -23,7 +23,7 @@ def building(part: str) -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, ValueError, AssertionError) as error:
-        raise InsulatorError(f"{part} cannot be built: {' '.join(str(error).split())}") from error
+        raise InsulatorError(f"{part} cannot be built: {one_line(error)}") from error
 
 
 @contextmanager

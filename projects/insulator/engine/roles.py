@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from mmengine import Config
 from mmengine.dist import is_distributed
 
 from insulator.core.errors import InsulatorError
@@ -13,20 +12,22 @@ from insulator.inference.roles import Roles
 from insulator.inference.spec import ModelSpec
 
 
-def settle_roles(config: Config, classes: Sequence[str], start: Mapping[str, Any]) -> None:
-    """State in `config` what it leaves open, as the checkpoint `start` has it or else as the user answers."""
-    stated, earlier = config.inference, start.get("presets", {}).get("default", {})
+def settle_roles(stated: Mapping[str, Any], classes: Sequence[str], start: Mapping[str, Any]) -> dict[str, Any]:
+    """What a config's `inference` leaves open, as the checkpoint `start` has it or else as the user answers."""
+    earlier, settled = start.get("presets", {}).get("default", {}), dict[str, Any]()
     knows_all = "format_version" in start and set(classes) <= set(start["classes"])
     if "string_class" not in stated:
         if earlier.get("string_class") in classes:
-            stated.string_class = earlier["string_class"]
+            settled["string_class"] = earlier["string_class"]
         elif knows_all and (earlier or ModelSpec.string_class not in classes):
-            stated.string_class = None  # the earlier model had none among these either
+            settled["string_class"] = None  # the earlier model had none among these either
         elif ModelSpec.string_class not in classes:
-            stated.string_class = _ask(classes)
+            settled["string_class"] = _ask(classes)
     if stated.get("defects") is None and earlier.get("defects") is not None:
-        new = Roles.of([name for name in classes if name not in earlier["classes"]], stated.get("string_class") or "")
-        stated.defects = {name: each for name, each in earlier["defects"].items() if name in classes} | new.defects
+        string = {**stated, **settled}.get("string_class") or ""
+        new = Roles.of([name for name in classes if name not in earlier["classes"]], string)
+        settled["defects"] = {name: each for name, each in earlier["defects"].items() if name in classes} | new.defects
+    return settled
 
 
 def _ask(classes: Sequence[str]) -> str | None:

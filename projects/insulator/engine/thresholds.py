@@ -18,15 +18,15 @@ from insulator.evaluation.thresholds import choose_thresholds
 LEAST_BOXES, LEAST_PHOTOS = 30, 10  # in validation, to replace a threshold that a class came with
 
 
-def keep_thresholds(config: Config, dataset: Dataset, start: Mapping[str, Any]) -> list[str]:
-    """State in `config` the thresholds of the checkpoint `start` that validation says too little about.
+def kept_thresholds(config: Config, dataset: Dataset, start: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The changes to `config` that keep those thresholds of the checkpoint `start` that validation says little about.
 
-    Returns notes on those, and on the classes that validation knows nothing of.
+    Also returns notes on those, and on the classes that validation knows nothing of.
     """
     head = (config.model.get("bbox_head") or {}).get("type")
     same_scores = "model" not in start or (start["model"].get("bbox_head") or {}).get("type") == head
     stored, stated = thresholds_in(start) if same_scores else {}, config.inference.get("thresholds") or {}
-    notes, kept = [], []
+    notes, kept, settings = [], [], {}
     for label, name in enumerate(dataset.classes):
         counts = [count for record in dataset.splits["val"] if (count := int((record.labels == label).sum()))]
         if name in stated or (sum(counts) >= LEAST_BOXES and len(counts) >= LEAST_PHOTOS):
@@ -43,9 +43,9 @@ def keep_thresholds(config: Config, dataset: Dataset, start: Mapping[str, Any]) 
         for preset, changes in {**(config.get("presets") or {}), "default": config.inference}.items():
             theirs = stored.get(preset) or stored["default"]
             own = (changes or {}).get("thresholds", stated) or {}
-            values = {**(changes or {}), "thresholds": {name: theirs[name] for name in kept if name in theirs} | own}
-            config.merge_from_dict({"inference" if preset == "default" else f"presets.{preset}": values})
-    return notes
+            section = "inference" if preset == "default" else f"presets.{preset}"
+            settings[f"{section}.thresholds"] = {name: theirs[name] for name in kept if name in theirs} | own
+    return settings, notes
 
 
 def calibrate(config: Config, resolved: Config, dataset: Dataset, path: Path) -> None:

@@ -5,7 +5,6 @@ import logging
 import os
 import warnings
 from contextlib import ExitStack
-from copy import deepcopy
 from importlib.util import find_spec
 from pathlib import Path
 from secrets import token_hex
@@ -19,18 +18,18 @@ from mmengine.dist import barrier, broadcast_object_list, init_dist, is_distribu
 from mmengine.runner import Runner
 
 from insulator.config.data import dataset_of
-from insulator.config.expand import place, resolve
-from insulator.config.load import teacher_config
+from insulator.config.expand import placed, resolve
+from insulator.config.load import changed, teacher_config
 from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
 from insulator.engine.checkpoint import read_checkpoint, read_weights
 from insulator.engine.device import choose_device
-from insulator.engine.earlier import keep_shares
+from insulator.engine.earlier import kept_shares
 from insulator.engine.failures import advising, building
 from insulator.engine.hooks.progress import ProgressHook
 from insulator.engine.roles import settle_roles
-from insulator.engine.thresholds import calibrate, keep_thresholds
+from insulator.engine.thresholds import calibrate, kept_thresholds
 from insulator.engine.workdir import choose_work_dir, runs_of
 from insulator.inference.spec import ModelSpec
 
@@ -96,7 +95,7 @@ def train(
     """
     choose_device()
     _join_processes(config.get("launcher"))
-    config, dataset, name = deepcopy(config), dataset or dataset_of(config), Path(config.filename or "run").stem
+    dataset, name = dataset or dataset_of(config), Path(config.filename or "run").stem
     work_dir = work_dir or (Path(config.work_dir) if config.get("work_dir") else None)
     resume = resume or bool(config.get("resume"))
     # A faulty config stops here, before a folder is made or a teacher trained.
@@ -105,11 +104,11 @@ def train(
     if teacher := (config.get("distillation") or {}).get("checkpoint"):
         read_checkpoint(find_checkpoint(teacher))
     start = read_weights(find_checkpoint(config.load_from))["meta"] if config.load_from else {}
-    config.inference = config.get("inference") or {}
     begun = _begun(work_dir, name) if resume else {}
-    keep_shares(config, begun)
-    settle_roles(config, dataset.classes, begun.get("meta", start))
-    notes = [*dataset.notes, *keep_thresholds(config, dataset, start)]
+    settled = settle_roles(config.get("inference") or {}, dataset.classes, begun.get("meta", start))
+    config = changed(config, dict(inference=settled) | kept_shares(config, begun))
+    thresholds, remarks = kept_thresholds(config, dataset, start)
+    config, notes = changed(config, thresholds), [*dataset.notes, *remarks]
     if config.get("default_scope") and not config.get("train_pipeline"):
         notes.append("photos are augmented as `augment` says, not by an inherited pipeline; train_pipeline sets one")
     resolved = resolve(config, dataset)
@@ -128,7 +127,7 @@ def train(
         if resume and not started:
             _say("There is no last.pth to resume from, so the run starts from the beginning.")
         with advising(work_dir):
-            _run(place(resolved, work_dir, resume=resume and started, teacher=teacher))
+            _run(placed(resolved, work_dir, resume=resume and started, teacher=teacher))
             gc.collect()  # a runner refers to itself, and holds the decoded photos
             if is_main_process():
                 calibrate(config, resolved, dataset, work_dir / "best.pth")

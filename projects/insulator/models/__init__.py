@@ -1,6 +1,6 @@
 """Networks and losses. A config names each by its class, except where a comment gives another name."""
 
-import insulator.compat  # noqa: F401
+import insulator.compat.libraries  # noqa: F401
 
 # isort: split
 from insulator.models.backbones.csp import CSPBackbone

@@ -11,7 +11,7 @@ from mmcv.transforms import BaseTransform, Compose
 from mmengine.registry import DATASETS, TRANSFORMS
 from torch.utils.data import Dataset
 
-import insulator.compat  # noqa: F401  # a spawned worker gets here without `register`
+import insulator.compat.libraries  # noqa: F401  # a spawned worker gets here without `register`
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.datasets.batches.augment import Synthetic

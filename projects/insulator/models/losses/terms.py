@@ -15,7 +15,7 @@ from mmyolo.models.losses import bbox_overlaps
 from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
-from insulator.core.errors import InsulatorError
+from insulator.core.errors import InsulatorError, one_line
 from insulator.models.losses.criteria import SoftBCELoss, SoftFocalLoss
 
 
@@ -60,8 +60,7 @@ class _Term:
             with torch.no_grad():
                 yield
         except Exception as error:
-            cause = " ".join(str(error).split()) or type(error).__name__
-            raise InsulatorError(f"{self.name} does not fit this head ({cause}). {advice}") from error
+            raise InsulatorError(f"{self.name} does not fit this head ({one_line(error)}). {advice}") from error
         finally:
             self.loss = original
 
