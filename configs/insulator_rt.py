@@ -9,12 +9,10 @@ optimizer = dict(lr=0.0014)
 schedule = dict(steps=10_000)
 augment = dict(crop=0.5, mosaic=0.5, zoom=(0.6, 1.9), far=0.2, turn=0.25, focus=0.95, fog=0.15)
 
-inference = dict(strips=dict())
+inference = dict(stages=[dict(type="Glance"), dict(type="Strips")])
 presets = dict(
     fast=dict(
-        _delete_=True,
         size=512,
-        second_pass=dict(),
-        strips=dict(closer=1.0, length=320, radius=(14.0, 34.0), looks=()),
+        stages=[dict(type="Glance", closer=1.0), dict(type="Strips", length=320, radius=(14.0, 34.0), looks=())],
     )
 )

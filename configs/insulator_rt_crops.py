@@ -28,5 +28,5 @@ augment = dict(
     fog=0.3,
 )
 
-inference = dict(nms_iou=0.5, second_pass=dict(looks=((0.7, 6), (0.85, 0), (1.0, 5), (1.2, 3))))
-presets = dict(fast=dict(size=608, second_pass=None))
+inference = dict(nms_iou=0.5, stages=[dict(type="Crops", looks=((0.7, 6), (0.85, 0), (1.0, 5), (1.2, 3)))])
+presets = dict(fast=dict(size=608, stages=[]))

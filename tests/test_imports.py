@@ -27,7 +27,6 @@ LAYERS = [
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
 ALLOWED["benchmark"] |= {"register"}
 ALLOWED["inspection"] = {"inspection", "review", "inference", "core", "__init__", "apis"}
-ALLOWED["core"] |= {"inference"}  # for the documented name `core.exported`
 ALLOWED["config"] |= {"register"}  # it builds components by name
 ALLOWED["engine"] |= {"register"}
 

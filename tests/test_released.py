@@ -1,7 +1,8 @@
-"""What release 0.1 stored still opens, and gives what it gave.
+"""What earlier releases stored still opens, and gives what it gave.
 
 Commit 0107fdc wrote the files in `released/`: it trained `config.py` on its synthetic scenes, exported the
-checkpoint, and inspected `synthetic.jpg` with `--score 0.05 --format csv`.
+checkpoint, and inspected `synthetic.jpg` with `--score 0.05 --format csv`. `strips.int8.onnx` is the model that
+commit abd213d shipped, and `strips.json` holds what that commit found with it in three rendered scenes.
 """
 
 import json
@@ -15,6 +16,7 @@ from insulator.config.load import load_config
 from insulator.core.photo import Photo
 from insulator.engine.loading import build_model, load_trained
 from insulator.engine.transfer import transfer
+from insulator.inference.boxes import iou
 from insulator.inference.exported import load_exported
 from insulator.models.network import as_network
 
@@ -33,6 +35,27 @@ def test_a_model_finds_what_it_found(kind):
     assert [detector.spec.classes[label] for label in found.labels] == [box["label"] for box in expected]
     np.testing.assert_allclose(found.boxes, [box["box"] for box in expected], atol=0.1)
     np.testing.assert_allclose(found.scores, [box["score"] for box in expected], atol=1e-3)
+
+
+@pytest.mark.parametrize(("case", "expected"), json.loads((RELEASED / "strips.json").read_text()).items())
+def test_an_export_that_cuts_strips_finds_what_it_found(case, expected):
+    """Processors round INT8 differently, which moves a score by a few hundredths."""
+    preset, photo = case.split()
+    (found,) = load_exported(RELEASED / "strips.int8.onnx", preset, runtime="openvino")([Photo(RELEASED / photo)], 0.1)
+    now, then = np.c_[found.boxes, found.scores, found.labels, found.unexamined], np.array(expected)
+    for one, other in ((now, then), (then, now)):
+        clear = one[one[:, 4] > 0.2]
+        overlaps = iou(clear[:, :4], other[:, :4]) * (clear[:, 5:6] == other[:, 5])
+        assert overlaps.max(1).min() > 0.85
+        np.testing.assert_allclose(other[overlaps.argmax(1), 4:], clear[:, 4:], atol=0.06)
+
+
+@pytest.mark.parametrize(("case", "expected"), json.loads((RELEASED / "descriptions.json").read_text()).items())
+def test_an_earlier_export_keeps_the_numbers_that_it_ran_by(case, expected):
+    """They were constants then. Whoever changes one's default must put the old value into `with_stages`."""
+    name, preset = case.split()
+    spec = load_exported(RELEASED / name, preset, runtime="openvino").spec
+    assert json.loads(json.dumps(spec.to_dict())) == expected
 
 
 def test_a_checkpoint_keeps_its_presets_and_thresholds():

@@ -59,7 +59,7 @@ def test_fine_tuning_starts_from_the_shipped_weights(tmp_path):
 
 def test_a_checkpoint_whose_fast_was_one_pass_keeps_it(tmp_path):
     checkpoint = read_checkpoint(SHIPPED.with_name("insulator_rt.pth"))
-    checkpoint["meta"]["presets"]["fast"].update(size=608, second_pass=None)
+    checkpoint["meta"]["presets"]["fast"].update(size=608, stages=[])
     write_checkpoint(tmp_path / "earlier.pth", **checkpoint)
     fast = load_trained(load_config("insulator_rt"), tmp_path / "earlier.pth").presets["fast"]
-    assert (fast.size, fast.second_pass) == (608, None)
+    assert (fast.size, fast.stages) == (608, ())

@@ -36,7 +36,7 @@ def learn(
     flights = [load_flight(report) for report in reports]
     lessons = choose_lessons(lessons_of(flights))
     old = read_checkpoint(start_path := find_checkpoint(start))
-    if "presets" not in old["meta"] or not old["meta"]["presets"]["default"].get("strips"):
+    if "presets" not in old["meta"] or "Strips" not in str(old["meta"]["presets"]["default"]["stages"]):
         raise InsulatorError(f"{start} is no Insulator-RT with strips: train its own config on REPORT/reviewed instead")
     if out and Path(out).exists() and any(Path(out).iterdir()):
         raise InsulatorError(f"{out} is not empty; give another --out")

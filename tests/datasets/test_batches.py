@@ -14,7 +14,8 @@ from insulator.datasets.batches.frames import frames_of
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.fog import transmission
 from insulator.datasets.record import Record
-from insulator.inference.spec import ModelSpec, SecondPass
+from insulator.inference.spec import ModelSpec
+from insulator.inference.stages import Crops
 from insulator.models.preprocessor import BatchPreprocessor
 
 SIDE = 96
@@ -95,7 +96,7 @@ def test_hue_jitter_turns_colours_and_keeps_grey():
 def test_a_small_string_in_a_large_photo_is_also_trained_on_close_up():
     boxes = np.float32([[3000, 2000, 3448, 2100], [3100, 2020, 3120, 2040]])
     record = Record(Path("photo.jpg"), 6000, 4000, boxes, np.array([0, 1]))
-    whole, close = frames_of(record, ModelSpec(("insulator", "broken"), second_pass=SecondPass()))
+    whole, close = frames_of(record, ModelSpec(("insulator", "broken"), stages=(Crops(),)))
     assert whole.shape == (427, 640)
     assert close.region == (2952, 1952, 3496, 2148)
     np.testing.assert_allclose(close.boxes[1], [148, 68, 168, 88])

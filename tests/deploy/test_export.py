@@ -62,7 +62,7 @@ def test_the_command_writes_what_inspection_loads(tmp_path):
     assert main(["export", "insulator_rt", str(tmp_path / "best.pth"), *options]) == 0
     detector = load_exported(tmp_path / "best.xml")
     assert {name: spec.thresholds for name, spec in detector.presets.items()} == thresholds
-    assert (detector.spec.size, detector.presets["fast"].second_pass) == (96, None)
+    assert (detector.spec.size, detector.presets["fast"].size) == (96, 512)
     assert len(detector([Photo(next(data.glob("images/val/*")))])[0])
 
 

@@ -9,7 +9,6 @@ from mmengine.runner import Runner
 
 from insulator.config.data import dataset_of
 from insulator.config.expand import resolve
-from insulator.config.inference import spec_of
 from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
 
@@ -49,19 +48,6 @@ def test_a_late_epoch_is_the_same_without_the_earlier_ones(scenes, tmp_path):
             loader.sampler.set_epoch(epoch)
             (loader.last,) = loader
     torch.testing.assert_close(unbroken.last, resumed.last, rtol=0, atol=0)
-
-
-@pytest.mark.parametrize("settings", [{"synthetic": None}, {"model.bbox_head.type": "AnchorFreeHead"}])
-def test_a_model_that_cannot_learn_the_string_map_cuts_crops(settings):
-    assert spec_of(load_config(SMALL), CLASSES).strips
-    spec = spec_of(load_config(SMALL, settings), CLASSES)
-    assert (spec.strips, len(spec.second_pass.looks)) == (None, 4)
-
-
-def test_settings_for_crops_are_refused_while_strips_are_cut():
-    with pytest.raises(InsulatorError, match=r"inference\.strips=None"):
-        load_config(SMALL, {"inference.second_pass.length": 300})
-    assert load_config(SMALL, {"inference.second_pass.length": 300, "inference.strips": None})
 
 
 def test_a_folder_of_backgrounds_must_hold_photos(scenes, tmp_path):

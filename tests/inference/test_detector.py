@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,15 +9,14 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import Detections, iou
+from insulator.inference.boxes import Detections, fuse, iou
 from insulator.inference.detector import Detector
-from insulator.inference.enhance import Enhancement
-from insulator.inference.letterbox import letterbox
-from insulator.inference.second_pass import fuse, tiles
-from insulator.inference.spec import ModelSpec, SecondPass
+from insulator.inference.letterbox import Enhancement, letterbox
+from insulator.inference.spec import ModelSpec
+from insulator.inference.stages.crops import Crops, tiles
 
 ONE_PASS = ModelSpec(("insulator", "broken"))
-TWO_PASSES = replace(ONE_PASS, second_pass=SecondPass(looks=((0.8, 6), (1.0, 1))))
+TWO_PASSES = replace(ONE_PASS, stages=(Crops(looks=((0.8, 6), (1.0, 1))),))
 
 
 def blobs(pixels):
@@ -62,6 +62,15 @@ def test_a_defect_on_no_string_is_kept_at_half_its_score():
     assert found.scores[found.labels == 1].tolist() == pytest.approx([0.45])
 
 
+def test_the_digest_follows_every_number_and_the_code(monkeypatch):
+    before = Detector(blobs, TWO_PASSES).digest()
+    assert Detector(blobs, replace(TWO_PASSES)).digest() == before
+    assert Detector(blobs, replace(ONE_PASS, stages=(Crops(looks=((0.8, 6), (1.0, 1)), edge=3),))).digest() != before
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "crops.py"))
+    assert Detector(blobs, TWO_PASSES).digest() != before
+
+
 def test_a_photo_of_nothing_gives_nothing():
     assert len(Detector(blobs, TWO_PASSES)([Photo(np.zeros((90, 50, 3), np.uint8))])[0]) == 0
 
@@ -81,7 +90,7 @@ def test_fusion_by_hand():
         table = np.float32(rows).reshape(-1, 6)
         return Detections(table[:, :4], table[:, 4], table[:, 5].astype(np.int64))
 
-    fused = fuse([vote((0, 0, 10, 10, 0.6, 1)), vote((0, 0, 13, 10, 0.3, 1), (0, 0, 10, 10, 0.15, 2)), vote()])
+    fused = fuse([vote((0, 0, 10, 10, 0.6, 1)), vote((0, 0, 13, 10, 0.3, 1), (0, 0, 10, 10, 0.15, 2)), vote()], 0.5)
     np.testing.assert_allclose(fused.boxes, [[0, 0, 11, 10], [0, 0, 10, 10]], atol=1e-5)
     np.testing.assert_allclose(fused.scores, [0.3, 0.05], atol=1e-6)
 

@@ -7,15 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from insulator.core.photo import Photo
-from insulator.inference.boxes import UNEXAMINED, Detections, centres, voted
-from insulator.inference.cutting import SHAPES, WINDOW, cut
+from insulator.inference.boxes import UNEXAMINED, Detections, centres, one_for_each, voted
+from insulator.inference.cutting import Cutter
 from insulator.inference.detector import Detector
-from insulator.inference.judging import fit_strings, one_for_each
-from insulator.inference.search import Eye, Search
-from insulator.inference.spec import ModelSpec, SecondPass, Strips
-from insulator.inference.string_map import STRIDE, UNIT_RADIUS, Band, bands_in
+from insulator.inference.search import Search
+from insulator.inference.spec import ModelSpec
+from insulator.inference.stages import Crops, Glance, OneLook, Strips
+from insulator.inference.string_map import STRIDE, UNIT_RADIUS, Band, BandRules
 
-SPEC = ModelSpec(("insulator", "broken"), second_pass=SecondPass(), strips=Strips())
+SPEC = ModelSpec(("insulator", "broken"), stages=(Glance(), Strips()))
+SHAPES, WINDOW, bands_in = Cutter().shapes, Cutter().small, BandRules().bands_in
 
 
 def bars(pixels):
@@ -71,7 +72,7 @@ def test_each_small_defect_is_found_once_at_any_angle_and_length(angle, length):
 @given(st.floats(10, 5000), st.floats(10, 900), st.floats(0.1, 2.5))
 def test_strips_have_a_usual_shape_and_share_out_their_band(length, width, scale):
     extent = np.array([[100, 50], [100 + length, 50 + width]])
-    strips = cut(Photo(np.zeros((64, 64, 3), np.uint8)), np.eye(2), extent, scale, 70 / scale)
+    strips = Cutter().strips(Photo(np.zeros((64, 64, 3), np.uint8)), np.eye(2), extent, scale, 70 / scale)
     assert {strip.pixels.shape[:2] for strip in strips} <= set(SHAPES)
     assert 0.85 < 1 / strips[0].matrix[0, 0] / scale < 1.15
     owned = np.array([strip.own @ strip.matrix[:, :2].T + strip.matrix[:, 2] for strip in strips])
@@ -80,6 +81,12 @@ def test_strips_have_a_usual_shape_and_share_out_their_band(length, width, scale
     assert all(
         (strip.own > -0.01).all() and (strip.own[1] < np.add(strip.pixels.shape[1::-1], 0.01)).all() for strip in strips
     )
+
+
+def test_discs_that_are_too_large_for_every_usual_shape_get_one_of_their_own():
+    spec = replace(SPEC, stages=(Glance(), Strips(radius=(90, 120))))
+    (found,) = Detector(bars, spec)([photo_of((2600, 2000), [((1000, 1000), 0.5, 1500, 100)], [(1000, 1000)])], 0.5)
+    assert centres(found.boxes[found.labels == 1]).tolist() == [pytest.approx([1000, 1000], abs=2)]
 
 
 def string_map(*pieces):
@@ -119,7 +126,7 @@ def test_a_near_string_takes_one_glance_and_a_distant_one_a_closer_look():
         ]
         return tuple(width for height, width in widths if height == width)
 
-    assert (whole_views(60), whole_views(8)) == (SPEC.first_sizes[:1], SPEC.first_sizes)
+    assert (whole_views(60), whole_views(8)) == ((320,), (320, 960))
 
 
 @pytest.mark.parametrize(("radius", "looks"), [(100, 2), (200, 1)])
@@ -170,7 +177,7 @@ def test_a_strings_box_moves_to_its_discs_unless_they_are_a_small_part_of_it():
     found = Detections(boxes, np.float32([0.9, 0.8, 0.7]), np.array([0, 0, 1]))
     bands = [discs(100, 100, 260, 160), discs(260, 100, 420, 160), discs(100, 300, 150, 360)]
     search = Search(Photo(np.zeros((480, 640, 3), np.uint8)), found, discs=bands)
-    fitted = fit_strings(search, Eye(None, SPEC, 0)).found.boxes
+    fitted = Strips().strings.fitted(search, 0).boxes
     assert fitted.ravel().tolist() == pytest.approx([93, 100, 413, 160, *boxes[1], *boxes[2]])
 
 
@@ -180,14 +187,14 @@ def test_small_discs_are_not_examined():
 
 
 def test_one_pass_needs_larger_discs_than_strips_do():
-    one_pass = replace(SPEC, second_pass=None)
+    one_pass = replace(SPEC, stages=(OneLook(),))
     near, far = (photo_of((1920, 1080), [((900, 500), 0, 900, radius)]) for radius in (70, 20))
     assert [reasons(found) for found in Detector(bars, one_pass)([near, far], 0.5)] == [[None], ["discs too small"]]
 
 
 @pytest.mark.parametrize(
     "spec",
-    [replace(SPEC, strips=Strips(max_strings=2)), ModelSpec(SPEC.classes, second_pass=SecondPass(max_strings=2))],
+    [replace(SPEC, stages=(Glance(), Strips(max_strings=2))), ModelSpec(SPEC.classes, stages=(Crops(max_strings=2),))],
 )
 def test_strings_past_the_limit_are_not_examined(spec):
     photo = photo_of((1280, 1280), [((640, y), 0, 400, 20) for y in (200, 600, 1000)])
@@ -204,8 +211,8 @@ def test_a_string_whose_strip_shows_no_discs_is_doubted():
 
 def test_a_small_box_inside_a_large_one_is_the_same_defect():
     boxes = np.float32([[0, 0, 100, 100], [60, 60, 80, 80], [90, 0, 190, 100]])
-    search = Search(None, Detections(boxes, np.float32([0.5, 0.9, 0.4]), np.ones(3, int)))
-    assert one_for_each(search, Eye(None, SPEC, 0)).found.scores.tolist() == pytest.approx([0.9, 0.4])
+    found = Detections(boxes, np.float32([0.5, 0.9, 0.4]), np.ones(3, int))
+    assert one_for_each(found, 0, 9).scores.tolist() == pytest.approx([0.9, 0.4])
 
 
 def test_a_photo_of_nothing_gives_nothing():

@@ -9,9 +9,10 @@ import onnx
 import pytest
 
 from insulator.core.errors import InsulatorError
-from insulator.inference import exported, fastest, runtimes
-from insulator.inference.cutting import WINDOW
+from insulator.inference import exported, runtimes
 from insulator.inference.exported import load_exported
+
+WINDOW = (128, 192)
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
@@ -48,10 +49,10 @@ def test_two_threads_may_make_the_first_call_of_a_process(model):
 
 
 def test_the_faster_runtime_is_chosen_and_remembered(tmp_path, model, monkeypatch):
-    monkeypatch.setattr(fastest, "user_cache_path", lambda name: tmp_path)
-    monkeypatch.setattr(fastest, "_seconds", lambda runtime, pixels: 1.0 if runtime.name == "onnxruntime" else 2.0)
+    monkeypatch.setattr(runtimes, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(runtimes, "_seconds", lambda runtime, pixels: 1.0 if runtime.name == "onnxruntime" else 2.0)
     assert load_exported(model).runtime == "onnxruntime"
-    monkeypatch.delattr(fastest, "_seconds")
+    monkeypatch.delattr(runtimes, "_seconds")
     assert load_exported(model).runtime == "onnxruntime"
 
 

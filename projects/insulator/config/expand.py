@@ -167,9 +167,9 @@ def _train_loader(config: Config, source: Values, spec: Values, epochs: int, wor
     if plain.get("synthetic") is not None and label >= 0:
         photos["synthetic"] = asdict(synthetic := Synthetic(**plain["synthetic"]))
         synthetic.empty_photos()  # to find a mistake early
-    if examiner := plain["model"].get("examiner"):
+    if plain["model"].get("examiner"):
         windows = asdict(Windows(**plain.get("windows") or {}))
-        photos = without(photos, "threads") | dict(type="TrainingWindows", side=examiner["side"], windows=windows)
+        photos = without(photos, "threads") | dict(type="TrainingWindows", windows=windows)
         by_window = dict(type="collate_windows", disc_label=label)
         return _loader(without(own, "num_workers"), dataset=photos, collate_fn=by_window, **batches)
     collate = dict(

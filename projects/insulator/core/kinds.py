@@ -28,17 +28,26 @@ type Some[Item] = Annotated[Sequence[Item], Meta(min_length=1)]
 _WORDS = {bool: "True or False", int: "a whole number", float: "a number", str: "text", NoneType: "None"}
 
 
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A section that is also stored, and so is read back strictly."""
+
+    def check_bounds(self, *names: str) -> None:
+        for name in names:
+            if (bounds := getattr(self, name))[0] > bounds[1]:
+                raise ValueError(f"{name} must be (least, most), not {bounds}")
+
+
 def check(values: Mapping[str, Any], section: Mapping[str, Any] | type, prefix: str = "") -> None:
     """Refuse a key that `section` lacks, and a value that is not of its kind.
 
-    A section is a dataclass or a dict of kinds. One section inside another may also be None.
+    A section is a dataclass, `Settings` or a dict of kinds. One section inside another may also be None.
     """
     kinds = section if isinstance(section, Mapping) else fields_of(section)
     for key, value in values.items():
         if key not in kinds:
             hint = guess(str(key), kinds) or ("" if prefix else "; start a variable of your own with _")
             raise InsulatorError(f"{prefix}{key} is not a setting, so it would do nothing{hint}")
-        is_section = isinstance(kinds[key], Mapping) or is_dataclass(kinds[key])
+        is_section = isinstance(kinds[key], Mapping | msgspec.StructMeta) or is_dataclass(kinds[key])
         if not fits(value, kind := dict | None if is_section else kinds[key]):
             raise InsulatorError(f"{prefix}{key} must be {in_words(kind)}, not {value!r}")
         if is_section and value:

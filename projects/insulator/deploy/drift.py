@@ -67,8 +67,10 @@ class DriftCheck:
         presets: Mapping[str, ModelSpec],
         records: Sequence[Record],
         most_views: int | None = None,
+        examiner: Network | None = None,
     ) -> None:
-        self._reference, self.presets, self._most_views = reference, presets, most_views
+        self._reference, self._examiner = reference, examiner
+        self.presets, self._most_views = presets, most_views
         self._records = random.Random(0).sample(records, len(records))
         self._expected: dict[tuple[str, int, _Turn], Detections] = {}
 
@@ -78,15 +80,15 @@ class DriftCheck:
         views = min(full.views, self._most_views or full.views)
         return Limit(views, round(full.map50 * (full.views / views) ** 0.5, 2), full.agreement)
 
-    def measure(self, network: Network, preset: str, views: int) -> Drift:
+    def measure(self, network: Network, preset: str, views: int, examiner: Network | None = None) -> Drift:
         spec = self.presets[preset]
         total = min(views, len(self._records) * len(_TURNS))
 
         def both(view: tuple[tuple[int, _Turn], Record, Photo]) -> tuple[Record, Detections, Detections]:
             key, record, photo = view
             if (preset, *key) not in self._expected:
-                (self._expected[preset, *key],) = Detector(self._reference, spec)([photo])
-            return record, self._expected[preset, *key], Detector(network, spec)([photo])[0]
+                (self._expected[preset, *key],) = Detector(self._reference, spec, self._examiner)([photo])
+            return record, self._expected[preset, *key], Detector(network, spec, examiner)([photo])[0]
 
         results = tqdm(
             _side_by_side(both, self._views(total)), "Checking", total, leave=False, unit="view", disable=None

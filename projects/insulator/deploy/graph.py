@@ -1,5 +1,6 @@
 """From a PyTorch detector to an ONNX graph that takes RGB bytes and gives boxes and scores before NMS."""
 
+import hashlib
 import io
 import warnings
 from collections import Counter
@@ -14,6 +15,7 @@ from torch import nn
 
 from insulator.inference.exported import describe
 from insulator.inference.runtimes import METADATA_KEY
+from insulator.inference.search import WindowMaps
 from insulator.inference.spec import ModelSpec
 
 _OPSET = 17
@@ -27,24 +29,36 @@ def trace(
     fixed = all(spec.square and spec.size == side for spec in presets.values())
     axes = {"pixels": {1: "height", 2: "width"}, "boxes": {1: "anchors"}, "scores": {1: "anchors"}}
     axes["strings"] = {2: "rows", 3: "columns"}
+    graph = _traced(network, side, ["boxes", "scores", "strings"], None if fixed else axes)
+    _avoid_scalar_gathers(graph.graph)
+    onnx.helper.set_model_props(graph, {METADATA_KEY: describe(presets, provenance)})
+    return graph
+
+
+def trace_examiner(examiner: nn.Module, side: int) -> tuple[onnx.ModelProto, str]:
+    """The graph, which takes one window, and the mark by which its model knows it."""
+    graph = _traced(examiner, side, list(WindowMaps._fields), None)
+    mark = hashlib.sha256(graph.SerializeToString()).hexdigest()[:16]
+    onnx.helper.set_model_props(graph, {METADATA_KEY: mark})
+    return graph, mark
+
+
+def _traced(network: nn.Module, side: int, names: list[str], axes: dict[str, dict[int, str]] | None) -> onnx.ModelProto:
     blank, stream = torch.zeros(1, side, side, 3, dtype=torch.uint8), io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # they guess at what tracing may get wrong, which the drift check measures
-        outputs = ["boxes", "scores", "strings"][: len(network(blank))]
+        outputs = names[: len(network(blank))]
         torch.onnx.export(
             network,
             (blank,),
             stream,  # type: ignore[arg-type]
             input_names=["pixels"],
             output_names=outputs,
-            dynamic_axes=None if fixed else {name: axes[name] for name in ("pixels", *outputs)},
+            dynamic_axes=axes and {name: axes[name] for name in ("pixels", *outputs)},
             opset_version=_OPSET,
             dynamo=False,
         )
-    graph = onnx.load_from_string(stream.getvalue())
-    _avoid_scalar_gathers(graph.graph)
-    onnx.helper.set_model_props(graph, {METADATA_KEY: describe(presets, provenance)})
-    return graph
+    return onnx.load_from_string(stream.getvalue())
 
 
 def _avoid_scalar_gathers(graph: onnx.GraphProto) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Record
@@ -25,22 +26,30 @@ _FLOAT_LAYERS = (1, 4)
 
 
 def calibration_inputs(
-    network: Network, presets: Mapping[str, ModelSpec], records: Sequence[Record], count: int
-) -> list[np.ndarray]:
-    """What detection really feeds the network for these photos: whole frames and second-pass crops, for each preset."""
+    network: Network, examiner: Network | None, presets: Mapping[str, ModelSpec], records: Sequence[Record], count: int
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """What detection really feeds the network for these photos, with each preset, and what it feeds the examiner."""
     inputs: list[np.ndarray] = []
+    windows: list[np.ndarray] = []
 
-    def recording(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
-        inputs.extend(pixels)
-        return network(pixels)
+    def recording(called: Network, seen: list[np.ndarray]) -> Network:
+        def call(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+            seen.extend(pixels)
+            return called(pixels)
+
+        return call
 
     for record in random.Random(0).sample(records, len(records)):
         photo = Photo(record.path)
         for spec in presets.values():
-            Detector(recording, spec)([photo])
-        if len(inputs) >= count:
-            break
-    return inputs
+            Detector(recording(network, inputs), spec, examiner and recording(examiner, windows))([photo])
+        if len(inputs) >= count and (windows or not examiner):
+            return inputs, windows
+    if examiner and not windows:
+        raise InsulatorError(
+            "the model finds no candidate in the training photos, so its examiner cannot be calibrated"
+        )
+    return inputs, windows
 
 
 def candidates(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], scratch: Path) -> Iterator[onnx.ModelProto]:
@@ -57,22 +66,31 @@ def candidates(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], scratch: Pa
 
     exact = scores(graph)
     for float_layers in _FLOAT_LAYERS:
-        yield from sorted((quantise(graph, inputs, ranges, float_layers) for ranges in _RANGES), key=error)
+        unquantised = {*fragile_nodes(graph), *last_nodes(graph, float_layers)}
+        yield from sorted((quantise(graph, inputs, ranges, unquantised) for ranges in _RANGES), key=error)
 
 
-def quantise(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, float_layers: int) -> onnx.ModelProto:
+def quantise_examiner(graph: onnx.ModelProto, windows: Sequence[np.ndarray]) -> onnx.ModelProto:
+    """The patches' embedding and the head stay in floating point."""
+    unquantised = {node.name for node in graph.graph.node if node.op_type == "Conv"} | {*last_nodes(graph, 3)}
+    return quantise(graph, windows, "MEAN_MINMAX", unquantised, transformer=True)
+
+
+def quantise(
+    graph: onnx.ModelProto, inputs: Sequence[np.ndarray], ranges: str, unquantised: set[str], transformer: bool = False
+) -> onnx.ModelProto:
     silence()
     import nncf
     from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
     nncf.set_log_level(logging.ERROR)
-    unquantised = sorted({*fragile_nodes(graph), *last_nodes(graph, float_layers)})
     quantised = nncf.quantize(
         graph,
         nncf.Dataset([{"pixels": pixels[None]} for pixels in inputs]),
         subset_size=len(inputs),
+        model_type=nncf.ModelType.TRANSFORMER if transformer else None,
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.Scope(names=unquantised, validate=False),
+        ignored_scope=nncf.Scope(names=sorted(unquantised), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges),
             # Weights of 7 bits. With 8, sums saturate on CPUs without VNNI, and most defects are lost there.

@@ -16,8 +16,9 @@ from insulator.config.load import without_pretraining
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.datasets.source import Source
+from insulator.inference.spec import ModelSpec
 
-FORMAT_VERSION = 2  # version 1 has classes, thresholds and a size, and needs its config for the rest
+FORMAT_VERSION = 3  # version 1 needs its config, and version 2 names no stages
 
 
 def describe(resolved: Config, presets: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,6 +60,14 @@ def write_checkpoint(path: Path, *, state_dict: dict[str, Tensor], meta: dict[st
     torch.save({"state_dict": state_dict, "meta": {"format_version": FORMAT_VERSION, **meta}, **more}, content)
     with replacing(path) as stream:
         stream.write(content.getbuffer())
+
+
+def in_bytes(weights: Mapping[str, Tensor]) -> dict[str, Any]:
+    """A checkpoint's "state_dict" and "scales" for matrices that are kept in 8 bits, with a scale for each row."""
+    scales = {name: each.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127 for name, each in weights.items()}
+    return dict(
+        state_dict={name: (weights[name] / scales[name]).round().to(torch.int8) for name in scales}, scales=scales
+    )
 
 
 class _Inert:
@@ -109,6 +118,13 @@ def read_weights(path: Path) -> dict[str, Any]:
         raise InsulatorError(f"{path} has format {meta['format_version']}, which needs a newer release of insulator")
     if "classes" not in meta or "state_dict" not in content:
         raise InsulatorError(f"{path} is damaged: it has no classes or no weights")
+    for name, scale in content.pop("scales", {}).items():
+        content["state_dict"][name] = content["state_dict"][name] * scale
+    if "presets" in meta:
+        try:
+            meta["presets"] = {name: ModelSpec.from_dict(spec).to_dict() for name, spec in meta["presets"].items()}
+        except ValueError as error:
+            raise InsulatorError(f"{path} is damaged: its description cannot be read ({error})") from error
     return content
 
 

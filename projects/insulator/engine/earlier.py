@@ -11,6 +11,7 @@ from typing import Any
 
 from mmengine import Config
 
+from insulator.config.inference import presets_of
 from insulator.config.load import changed, flags_of, load_config
 from insulator.config.values import value_at
 
@@ -23,6 +24,7 @@ _BEFORE_IMAGENET: dict[str, tuple[list[Any], Any]] = {
     "test_cfg.rpn.nms_pre": ([600], 1000),
     "test_cfg.rpn.max_per_img": ([300], 1000),
 }
+_WITH_STAGES = ("insulator_rt_crops", "insulator_rt", "insulator_rt_examiner")
 
 
 def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
@@ -34,7 +36,8 @@ def config_for(config: Config, checkpoint: Mapping[str, Any]) -> Config:
     if config.model.get("bbox_head", {}).get("type") == "StringHead" and not has_map:
         config.model.bbox_head.type = "AnchorFreeHead"
         config.model.neck.pop("depth", None)
-    keep_one_pass(config, meta)
+        crops = presets_of(load_config("insulator_rt_crops"), ())
+        return with_trained_stages(config, {name: spec.to_dict() for name, spec in crops.items()})
     return config
 
 
@@ -46,14 +49,24 @@ def keep_scratch_start(config: Config, meta: Mapping[str, Any]) -> Config:
     return config
 
 
-def keep_one_pass(config: Config, meta: Mapping[str, Any]) -> None:
-    """Thresholds that were chosen for a `fast` of one pass do not suit the strips that it now inherits."""
-    fast = (config.get("presets") or {}).get("fast") or {}
-    trained = meta.get("presets", {}).get("fast", {})
-    if "strips" in fast and fast.get("second_pass") is not None and trained.get("second_pass") is None:
-        now, then = (load_config(name).presets.fast for name in ("insulator_rt", "insulator_rt_crops"))
-        own = {key: value for key, value in fast.items() if value != now.get(key)}
-        config.presets.fast = {**then, "size": trained.get("size", then.size), **own}
+def with_trained_stages(config: Config, trained: Mapping[str, Any]) -> Config:
+    """The packaged configs' stages change between releases, and a checkpoint's thresholds suit only its own."""
+    config = deepcopy(config)
+    owns = _presets_in(config)
+    if not any(own.get("stages") for own in owns.values()):
+        return config
+    packaged = [_presets_in(load_config(name)) for name in _WITH_STAGES]
+    for name in owns.keys() & trained.keys():
+        for key in owns[name].keys() & {"stages", "size"}:
+            if any(owns[name][key] == each.get(name, {}).get(key) for each in packaged):
+                owns[name][key] = trained[name][key]
+    return config
+
+
+def _presets_in(config: Config) -> dict[str, dict[str, Any]]:
+    return {
+        name: own for name, own in {"default": config.get("inference"), **(config.get("presets") or {})}.items() if own
+    }
 
 
 def kept_shares(config: Config, last: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A trained model, from its checkpoint alone or with a config."""
 
-import hashlib
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -23,10 +22,10 @@ from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.engine.checkpoint import as_plain, load_weights, read_checkpoint, thresholds_in
 from insulator.engine.device import choose_device
-from insulator.engine.earlier import config_for, keep_one_pass, keep_scratch_start
+from insulator.engine.earlier import config_for, keep_scratch_start, with_trained_stages
 from insulator.inference.detector import Detector, Network
 from insulator.inference.spec import ModelSpec
-from insulator.models.network import as_network
+from insulator.models.network import as_examiner, as_network
 
 _SCOPES = ("mmengine", "mmdet", "mmyolo")
 _OPERATORS = ("nms", "soft_nms", "RoIAlign")  # which mmcv looks up outside the registries
@@ -38,20 +37,21 @@ class TorchDetector(Detector):
 
     runtime = "pytorch"
 
-    def __init__(self, network: Network, presets: dict[str, ModelSpec], path: Path, preset: str) -> None:
+    def __init__(self, model: nn.Module, presets: dict[str, ModelSpec], path: Path, preset: str) -> None:
         if preset not in presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(presets)}")
         self.path, self.files, self.preset, self.presets = path, [path], preset, presets
         turn = threading.Lock()
 
-        def in_turn(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
-            with turn:
-                return network(pixels)
+        def in_turn(network: Network) -> Network:
+            def call(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+                with turn:
+                    return network(pixels)
 
-        super().__init__(in_turn, presets[preset])
+            return call
 
-    def digest(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+        examiner = as_examiner(model)
+        super().__init__(in_turn(as_network(model)), presets[preset], examiner and in_turn(examiner))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Trained:
         return self.presets["default"]
 
     def detector(self, preset: str = "default") -> TorchDetector:
-        return TorchDetector(as_network(self.model), self.presets, self.path, preset)
+        return TorchDetector(self.model, self.presets, self.path, preset)
 
 
 def build_model(config: Config, num_classes: int) -> nn.Module:
@@ -93,8 +93,9 @@ def build_stored(model: dict[str, Any], path: Path) -> nn.Module:
 
 
 def load_trained(config: Config | None, checkpoint: str | Path, overrides: Mapping[str, Any] | None = None) -> Trained:
-    """A config brings its model and inference settings. Classes, roles, thresholds and size are the checkpoint's,
-    unless the config states them or, for the size, a flag does. `overrides` are for a checkpoint with no config.
+    """A config brings its model and inference settings. Classes, roles, thresholds, stages and size are the
+    checkpoint's, unless the user's config states them or, for the size, a flag does. `overrides` are for a checkpoint
+    with no config.
     """
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
@@ -128,12 +129,12 @@ def _build(model: dict[str, Any]) -> nn.Module:
 
 
 def _as_trained(config: Config, meta: Mapping[str, Any], notes: list[str]) -> Config:
-    config, trained = deepcopy(config), meta["presets"]["default"]
+    config, trained = with_trained_stages(config, meta["presets"]), meta["presets"]["default"]
     if "image_size" not in flags_of(config) and config.image_size != trained["size"]:
         notes.append(f"the size is training's {trained['size']} px, not the config's {config.image_size}; see --size")
         config.image_size = trained["size"]
-    if "fast" in meta["presets"]:
-        keep_one_pass(config, meta)
+    if "examiner" in meta["model"] and "examiner" not in config.model:
+        config.model |= {key: meta["model"][key] for key in ("type", "examiner")}
     config.inference = {key: trained.get(key) for key in ("string_class", "defects")} | (config.get("inference") or {})
     return config
 

@@ -26,7 +26,7 @@ from insulator.evaluation.thresholds import choose_thresholds
 from insulator.inference.boxes import Detections
 from insulator.inference.detector import Detector
 from insulator.inference.spec import ModelSpec
-from insulator.models.network import as_network
+from insulator.models.network import as_examiner, as_network
 
 
 @LOOPS.register_module()
@@ -82,7 +82,8 @@ class _DetectorLoop(ValLoop):
 
     def __init__(self, runner: Runner, dataloader: Any, evaluator: Any, *, spec: dict[str, Any]) -> None:
         super().__init__(runner, {**dataloader, "collate_fn": list}, evaluator)
-        self._detector = Detector(as_network(unwrapped(runner.model)), ModelSpec.from_dict(spec))
+        model = unwrapped(runner.model)
+        self._detector = Detector(as_network(model), ModelSpec.from_dict(spec), as_examiner(model))
         self._numbers = {record.path: number for number, record in enumerate(self.dataloader.dataset.records)}
 
     def run_iter(self, idx: int, data_batch: Sequence[Record]) -> None:

@@ -153,7 +153,7 @@ def _load(config: Config | None, checkpoint: str | Path, preset: str, overrides:
         raise InsulatorError(f"{export.path} is an earlier export, which does not describe its model: give its config")
     return _Model(
         export.path,
-        Detector(export.network, replace(export.spec, size=size or export.spec.size)),
+        Detector(export.network, replace(export.spec, size=size or export.spec.size), export.examiner),
         module,
         sum(file.stat().st_size for file in export.files) / 1e6,
         export.runtime,

@@ -51,7 +51,7 @@ def kept_thresholds(config: Config, dataset: Dataset, start: Mapping[str, Any]) 
 def calibrate(config: Config, resolved: Config, dataset: Dataset, path: Path) -> None:
     """Choose each preset's thresholds on the validation photos, and store them in the checkpoint."""
     records, classes, saving = dataset.splits["val"], dataset.classes, resolved.to_dict()["default_hooks"]["checkpoint"]
-    if not records or not (saving["presets"] or saving["spec"]["second_pass"]):
+    if not records or not (saving["presets"] or saving["spec"]["stages"]):
         return
     trained, checkpoint = load_trained(config, path), read_checkpoint(path)
     presets = {"default": saving["spec"], **saving["presets"]}

@@ -103,3 +103,30 @@ def voted(kept: Detections, voters: Detections, overlap: float) -> Detections:
     weights = (iou(kept.boxes, voters.boxes) > overlap) * (kept.labels[:, None] == voters.labels) * voters.scores**2
     total = weights.sum(1, keepdims=True)
     return replace(kept, boxes=np.divide(weights @ voters.boxes, total, out=kept.boxes.copy(), where=total > 0))
+
+
+def fuse(votes: Sequence[Detections], overlap: float) -> Detections:
+    """Average the boxes on which several looks agree. A look that missed an object scores it 0."""
+    leaders = nms(Detections.join(votes), overlap)
+    boxes, scores = np.zeros_like(leaders.boxes), np.zeros_like(leaders.scores)
+    for vote in filter(len, votes):
+        agrees = (iou(vote.boxes, leaders.boxes) > overlap) & (vote.labels[:, None] == leaders.labels)
+        members = np.flatnonzero(agrees.any(1))
+        # Both lists have their best first: a box joins its best leader, and a leader hears a look's best box.
+        groups, best = np.unique(agrees[members].argmax(1), return_index=True)
+        voters = vote[members[best]]
+        scores[groups] += voters.scores
+        boxes[groups] += voters.boxes * voters.scores[:, None]
+    heard = scores > 0
+    return Detections(boxes[heard] / scores[heard, None], scores[heard] / len(votes), leaders.labels[heard])
+
+
+def one_for_each(found: Detections, string_label: int, most: int) -> Detections:
+    """Two boxes of a class are on one defect if either holds the other's centre, however little they overlap."""
+    found = found[np.argsort(-found.scores, kind="stable")[:most]]
+    alike = (found.labels == found.labels[:, None]) & (found.labels != string_label)
+    same, kept = np.triu(either_holds(found.boxes, found.boxes) & alike, 1), np.ones(len(found), bool)
+    for index in np.flatnonzero(same.any(1)):
+        if kept[index]:
+            kept &= ~same[index]
+    return found[kept]

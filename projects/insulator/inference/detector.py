@@ -1,35 +1,44 @@
 """Photos in, boxes out. Validation, testing and inspection all detect through this one class."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
-from insulator.inference.boxes import Detections
-from insulator.inference.first_pass import glance, look_closer
-from insulator.inference.judging import fit_strings, judge_glance, judge_strings, one_for_each
-from insulator.inference.search import WEAKEST_VOTE, Eye, Network, Search, Stage
-from insulator.inference.second_pass import look_again
+from insulator.inference.boxes import UNEXAMINED, Corners, Detections, Place
+from insulator.inference.places import place_of
+from insulator.inference.search import Eye, Network, Search
 from insulator.inference.spec import ModelSpec
-from insulator.inference.strips import examine_strips
+from insulator.inference.stages import Crops, Examiner, MapLook
 
-__all__ = ["SCORING_THRESHOLD", "Detector", "Network", "stages_of"]
+__all__ = ["SCORING_THRESHOLD", "Detector", "Finding", "Network"]
 
 SCORING_THRESHOLD = 0.001  # low enough that AP sees the whole precision-recall curve
 
 
-def stages_of(spec: ModelSpec) -> list[Stage]:
-    """What follows the first look at the whole photo."""
-    if spec.string_label < 0:
-        return []
-    if spec.second_pass is None:
-        return [judge_glance, one_for_each] if spec.strips else []
-    return [look_closer, examine_strips, judge_strings, fit_strings, one_for_each] if spec.strips else [look_again]
+class Finding(NamedTuple):
+    label: str
+    score: float
+    box: Corners
+    unexamined: str | None = None  # of a string: why finding no defect on it means nothing
+    place: Place | None = None  # of a defect that lies on a string
+    features: np.ndarray | None = None  # of a defect: what the examiner saw, for learning from a review
 
 
 class Detector:
-    """Keeps no state between calls, so threads may share it if they may share `network`."""
+    """Keeps no state between calls, so threads may share it if they may share its networks."""
 
-    def __init__(self, network: Network, spec: ModelSpec) -> None:
-        self.network, self.spec, self.stages = network, spec, stages_of(spec)
+    files: Sequence[Path] = ()  # that hold its weights
+
+    def __init__(self, network: Network, spec: ModelSpec, examiner: Network | None = None) -> None:
+        if spec.stage(Examiner) and examiner is None:
+            raise InsulatorError("the stage Examiner needs a model that has one, as insulator_rt_examiner trains")
+        self.network, self.spec, self.examiner = network, spec, examiner
 
     def __call__(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Detections]:
         """For each photo, its detections with the best first."""
@@ -38,10 +47,38 @@ class Detector:
 
     def search(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Search]:
         """All that the stages have learned of each photo."""
-        # Stages let weak boxes vote, so a `min_score` above theirs changes no score.
-        weakest = WEAKEST_VOTE if self.spec.strips else SCORING_THRESHOLD if self.stages else min_score
-        eye = Eye(self.network, self.spec, min(min_score, weakest))
-        searches = glance(photos, eye)
-        for stage in self.stages:
+        eye = self._eye(min_score)
+        searches = eye.look_at_whole(photos, self.spec.first_size)
+        for stage in self.spec.stages if self.spec.string_label >= 0 else ():
             searches = [stage(search, eye) for search in searches]
         return searches
+
+    def findings(self, photo: Photo, thresholds: Mapping[str, float]) -> list[Finding]:
+        """The detections that reach their class's threshold, the best first, and each defect's place on its string."""
+        least = np.array([thresholds[name] for name in self.spec.classes], np.float32)
+        (search,), eye = self.search([photo], float(least.min())), self._eye(1)
+        found = search.found[search.found.scores >= least[search.found.labels]][: self.spec.max_boxes]
+        opinions, findings = {opinion.box.tobytes(): opinion for opinion in search.opinions}, []
+        for box, score, label, why in zip(found.boxes, found.scores, found.labels, found.unexamined, strict=True):
+            finding = Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why])
+            if label != self.spec.string_label:
+                opinion = opinions.get(box.tobytes())
+                place = place_of(box, opinion, search, eye)
+                finding = finding._replace(place=place, features=opinion.features if opinion else None)
+            findings.append(finding)
+        return findings
+
+    def digest(self) -> str:
+        """Equal digests give equal answers: it covers the weights, the description and the code that detects."""
+        package = Path(__file__).parents[1]
+        code = sorted([*package.glob("inference/**/*.py"), package / "core" / "photo.py"])
+        digest = hashlib.sha256(json.dumps(self.spec.to_dict(), sort_keys=True).encode())
+        for file in (*self.files, *code):
+            digest.update(file.read_bytes())
+        return digest.hexdigest()
+
+    def _eye(self, min_score: float) -> Eye:
+        # Stages let weak boxes vote, so a `min_score` above theirs changes no score.
+        reader = self.spec.stage(MapLook)
+        voter = reader or self.spec.stage(Crops)
+        return Eye(self.network, self.spec, min(min_score, voter.weakest if voter else 1), reader, self.examiner)

@@ -1,6 +1,5 @@
 """Exported models: what they carry, and loading one as a `Detector`. No torch."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -13,14 +12,13 @@ from platformdirs import user_cache_path
 
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
-from insulator.inference.cutting import SHAPES
 from insulator.inference.detector import Detector
-from insulator.inference.fastest import start_fastest
 from insulator.inference.letterbox import whole_view
-from insulator.inference.runtimes import Runtime, start_runtime
+from insulator.inference.runtimes import Runtime, start_fastest, start_runtime
 from insulator.inference.spec import ModelSpec
+from insulator.inference.stages import Examiner, Strips
 
-FORMAT_VERSION = 3  # version 1 has no strips and no string map, and version 2 no roles
+FORMAT_VERSION = 4  # version 1 has no string map, version 2 no roles, and version 3 no stages and no examiner
 SUFFIXES = (".onnx", ".xml")
 SHIPPED = Path(__file__).parents[1] / "weights" / "insulator_rt.int8.onnx"
 SHIPPED_PRESETS = ("default", "fast")
@@ -35,18 +33,32 @@ class ExportedDetector(Detector):
         if preset not in self.presets:
             raise InsulatorError(f"{path} has no preset {preset!r}, only {', '.join(self.presets)}")
         runtime.usual_shapes = frozenset(shape for spec in self.presets.values() for shape in _usual_shapes(spec))
+        self.files, examiner = _files(path), None
+        if self.presets[preset].stage(Examiner):
+            examiner = self._start_examiner(examiner_of(path))
         if path == SHIPPED:  # users' own models come and go, and would fill the disk
             with suppress(OSError):
                 (cache := user_cache_path("insulator") / "compiled").mkdir(parents=True, exist_ok=True)
                 runtime.cache = cache if os.access(cache, os.W_OK) else None
-        super().__init__(runtime, self.presets[preset])
+        super().__init__(runtime, self.presets[preset], examiner)
 
-    @property
-    def files(self) -> list[Path]:
-        return [self.path, self.path.with_suffix(".bin")] if self.path.suffix.lower() == ".xml" else [self.path]
+    def _start_examiner(self, path: Path) -> Runtime:
+        if not path.exists():
+            raise InsulatorError(f"{self.path} needs its examiner beside it, as {path.name}: copy or rename both")
+        examiner = start_runtime(path, self.runtime, self.callers)
+        if examiner.metadata != self.description.get("examiner"):
+            raise InsulatorError(f"{path} was not exported with {self.path.name}: copy or rename both")
+        self.files = [*self.files, *_files(path)]
+        return examiner
 
-    def digest(self) -> str:
-        return hashlib.sha256(b"".join(file.read_bytes() for file in self.files)).hexdigest()
+
+def examiner_of(path: Path) -> Path:
+    """An examiner is a second file, beside its model."""
+    return path.with_suffix(f".examiner{path.suffix}")
+
+
+def _files(path: Path) -> list[Path]:
+    return [path, path.with_suffix(".bin")] if path.suffix.lower() == ".xml" else [path]
 
 
 def load_exported(
@@ -84,9 +96,8 @@ def describe(presets: Mapping[str, ModelSpec], provenance: Mapping[str, object] 
 def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:
     """The strips, and the first look at cameras' photos, which are 16:9, 3:2 or 4:3. Each takes tens of megabytes."""
     blanks = [Photo(np.zeros((height, 144, 3), np.uint8)) for height in (81, 96, 108)]
-    plain = replace(spec, size=spec.first_sizes[0], enhancement=None)
-    wholes = [whole_view(blank, plain).pixels.shape[:2] for blank in blanks]
-    return [*wholes, *(SHAPES if spec.strips else ())]
+    wholes = [whole_view(blank, spec.first_size, replace(spec, enhancement=None)).pixels.shape[:2] for blank in blanks]
+    return [*wholes, *(strips.cutter.shapes if (strips := spec.stage(Strips)) else ())]
 
 
 def _presets(path: Path, runtime: Runtime) -> dict[str, ModelSpec]:

@@ -1,14 +1,37 @@
 """From a part of a photo to a network's input, and from its boxes back to the photo."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
+from insulator.core.kinds import Amount, Count, Settings
 from insulator.core.photo import Photo
-from insulator.inference.spec import ModelSpec
+
+if TYPE_CHECKING:
+    from insulator.inference.spec import ModelSpec
 
 GREY = 114
+_LAPLACIAN = np.array([[0, -1, 0], [-1, 4, -1], [0, -1, 0]], np.float32)  # eq. 6
+
+
+class Enhancement(Settings, frozen=True):
+    """Insulator-YOLO's (section 2.1): non-local means, then Laplacian sharpening.
+
+    The paper gives none of these values; `docs/insulator_yolo.md` has the reasons for ours.
+    """
+
+    strength: Amount = 5.0  # h of eq. 2, in grey levels
+    patch: Count = 3  # side of the neighbourhoods that eq. 2 compares
+    search: Count = 7  # side of the window Ω of eq. 1
+    sharpening: Amount = 0.3  # k of eq. 7
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        denoised = cv2.fastNlMeansDenoising(pixels, None, self.strength, self.patch, self.search)  # eq. 1-3
+        kernel = self.sharpening * _LAPLACIAN
+        kernel[1, 1] += 1  # eq. 5 and 7 as one convolution
+        return cv2.filter2D(denoised, -1, kernel)
 
 
 @dataclass(frozen=True)
@@ -16,7 +39,7 @@ class View:
     pixels: np.ndarray  # (H, W, 3) RGB bytes: the region, centred in grey
     region: tuple[int, int, int, int]  # in the photo
     content: tuple[int, int, int, int]  # where the region lies in `pixels`, before they were turned
-    orientation: int = 0  # as in `SecondPass.looks`
+    orientation: int = 0  # as in `Crops.looks`
 
     def turned(self, orientation: int) -> View:
         pixels = self.pixels[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
@@ -55,6 +78,6 @@ def letterbox(photo: Photo, region: tuple[int, int, int, int], scale: float, spe
     return View(padded, region, (left, top, left + width, top + height))
 
 
-def whole_view(photo: Photo, spec: ModelSpec) -> View:
-    """What the first pass sees."""
-    return letterbox(photo, (0, 0, photo.width, photo.height), spec.size / max(photo.width, photo.height), spec)
+def whole_view(photo: Photo, size: int, spec: ModelSpec) -> View:
+    """What a first pass at `size` sees."""
+    return letterbox(photo, (0, 0, *photo.size), size / max(photo.size), replace(spec, size=size))

@@ -1,27 +1,46 @@
-"""What the stages of detection pass to each other, and their one way of using the network."""
+"""What the stages of detection pass to each other, and their one way of using the networks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from insulator.core.kinds import Settings
 from insulator.core.photo import Photo
-from insulator.inference.boxes import Detections, area, nms, voted
-from insulator.inference.spec import ModelSpec
+from insulator.inference.boxes import Detections, area, nms
+from insulator.inference.letterbox import View, whole_view
 from insulator.inference.string_map import Band
 
-Network = Callable[[np.ndarray], tuple[np.ndarray, ...]]
+if TYPE_CHECKING:
+    from insulator.inference.spec import ModelSpec
+    from insulator.inference.stages import MapLook
+
+type Network = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 """(B, H, W, 3) RGB bytes to (B, A, 4) boxes in those pixels and their (B, A, classes) scores, before NMS.
 
-A network that can cut strips also gives its string maps.
+A network that can cut strips also gives its string maps. An examiner gives `WindowMaps`.
 """
 
-WEAKEST_VOTE = 0.02  # for a model that cuts strips
-_VOTES_FOR = 0.4  # IoU
-_CANDIDATES = 3000  # boxes of one view that go into NMS
 _NO_MAP = np.zeros((4, 0, 0), np.float32)
+
+
+class WindowMaps(NamedTuple):
+    """What an examiner sees in B windows, at each of G × G cells."""
+
+    boxes: np.ndarray  # (B, G, G, 4): of the defect there, in the window's pixels
+    scores: np.ndarray  # (B, G, G, classes); that of the string class is for the centre of a disc
+    gaps: np.ndarray  # (B, G, G): the chance that a defect there is a missing disc
+    features: np.ndarray  # (B, G / 2, G / 2, D)
+
+
+class Opinion(NamedTuple):
+    """What an examiner made of one defect, besides its score."""
+
+    box: np.ndarray
+    gap: float
+    features: np.ndarray
 
 
 class Picture(Protocol):
@@ -45,9 +64,13 @@ class Search:
     photo: Photo
     found: Detections
     bands: Sequence[Band] = ()  # where the first pass takes strings to be
-    examined: Sequence[Band] = ()  # those that were cut out as strips
-    passed_over: Sequence[Band] = ()
     discs: Sequence[Band] = ()  # what the strips' own string maps show
+    opinions: Sequence[Opinion] = ()
+
+
+class Stage(Settings, frozen=True, tag=True, tag_field="type"):
+    def __call__(self, search: Search, eye: Eye) -> Search:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -55,6 +78,15 @@ class Eye:
     network: Network
     spec: ModelSpec
     min_score: float
+    reader: MapLook | None = None  # the stage that says how string maps are read
+    examiner: Network | None = None
+
+    def look_at_whole(self, photos: Sequence[Photo], size: int) -> list[Search]:
+        views: list[View] = [whole_view(photo, size, self.spec) for photo in photos]
+        return [
+            Search(photo, found, self.reader.bands(string_map, view.matrix) if self.reader else [])
+            for photo, view, (found, string_map) in zip(photos, views, self.look(views), strict=True)
+        ]
 
     def look(self, views: Sequence[Picture]) -> list[Seen]:
         """Views of one shape go through the network together."""
@@ -70,12 +102,9 @@ class Eye:
 
     def _select(self, view: Picture, boxes: np.ndarray, scores: np.ndarray) -> Detections:
         anchors, labels = np.divmod(np.flatnonzero(scores >= self.min_score), scores.shape[1])
-        best = np.argsort(-scores[anchors, labels], kind="stable")[:_CANDIDATES]
+        best = np.argsort(-scores[anchors, labels], kind="stable")[: self.spec.most_candidates]
         anchors, labels = anchors[best], labels[best]
         found = Detections(view.to_photo(boxes[anchors]), scores[anchors, labels], labels)
         found = found[area(found.boxes) > 0]
         kept = nms(found, self.spec.nms_iou)
-        return voted(kept, found[found.scores >= WEAKEST_VOTE], _VOTES_FOR) if self.spec.strips else kept
-
-
-Stage = Callable[[Search, Eye], Search]
+        return self.reader.voted(kept, found) if self.reader else kept

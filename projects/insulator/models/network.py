@@ -72,8 +72,16 @@ def as_module(model: nn.Module) -> nn.Module:
 
 def as_network(model: nn.Module) -> Network:
     """`model` must be in eval mode when the result is called."""
-    module = as_module(model)
-    device = next(model.parameters()).device
+    return on_arrays(as_module(model))
+
+
+def as_examiner(model: nn.Module) -> Network | None:
+    examiner = getattr(model, "examiner", None)
+    return None if examiner is None else on_arrays(examiner)
+
+
+def on_arrays(module: nn.Module) -> Network:
+    device = next(module.parameters()).device
 
     @torch.no_grad()
     def network(pixels: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -133,7 +133,7 @@ class HeatViewer:
             return self._detector.network(pixels)
 
         spec = self._detector.spec
-        Detector(recording, spec)([photo], min(thresholds_of(spec).values()))
+        Detector(recording, spec, self._detector.examiner)([photo], min(thresholds_of(spec).values()))
         return seen
 
     def _write(self, photos: Paths, out: Path, suffix: str, row: Callable[[np.ndarray], Row]) -> dict[str, str]:

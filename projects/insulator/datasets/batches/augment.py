@@ -47,8 +47,6 @@ class Windows:
     on_defects: Share = 0.55
     on_candidates: Share = 0.55  # of the first network, true or false
     on_ends: Share = 0.5  # of a string; otherwise anywhere on it
-    span: Positive = 5.0  # a window is about this many times as wide as its defect,
-    width: Bounds = (2.8, 6.5)  # within these bounds in disc radii
     steel: Share = 0.15  # the chance that drawn members of a tower cross it
 
 

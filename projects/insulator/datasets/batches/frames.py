@@ -7,8 +7,9 @@ import numpy as np
 
 from insulator.datasets.record import Record
 from insulator.inference.boxes import area
-from insulator.inference.second_pass import Region, around, string_scale, tiles
 from insulator.inference.spec import ModelSpec
+from insulator.inference.stages import Crops, Strips
+from insulator.inference.stages.crops import Region, around, tiles
 
 _WORTH_A_FRAME = 2.0  # times the whole photo's scale, in real pixels; zooming covers less
 _ENLARGED = 0.6  # of the most that strips enlarge; zooming covers the rest
@@ -28,15 +29,16 @@ def frames_of(record: Record, spec: ModelSpec) -> list[Frame]:
     """The whole photo and, for a two-pass model, close-ups of strings whose defects would be specks in it."""
     whole = spec.size / max(record.width, record.height)
     frames = [_frame(record, (0, 0, record.width, record.height), whole)]
-    if spec.second_pass is None or spec.string_label < 0:
+    crops, strips = spec.stage(Crops), spec.stage(Strips)
+    if not (crops or strips):
         return frames
     # A box does not tell the size of its discs, but the rule for crops gives about the size that strips have.
-    settings, worth = spec.second_pass, _WORTH_A_STRIP if spec.strips else _WORTH_A_FRAME
+    settings, worth = crops or Crops(), _WORTH_A_STRIP if strips else _WORTH_A_FRAME
     for box in record.boxes[record.labels == spec.string_label]:
-        scale = min(1.0, string_scale(box, record.width, record.height, spec.size, settings))
+        scale = min(1.0, settings.scale_for(box, whole))
         scales = [scale] if scale > worth * whole else []
-        if spec.strips and scale == 1:  # its discs may be so small that a strip enlarges them
-            scales.append(spec.strips.max_zoom * _ENLARGED)
+        if strips and scale == 1:  # its discs may be so small that a strip enlarges them
+            scales.append(strips.max_zoom * _ENLARGED)
         for scale in scales:
             region = around(box, settings.margin / scale, record.width, record.height)
             side = (spec.size - 2) / scale

@@ -23,7 +23,7 @@ from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record
 from insulator.datasets.source import Source
 from insulator.datasets.synthetic import Scene
-from insulator.inference.enhance import Enhancement
+from insulator.inference.letterbox import Enhancement
 from insulator.inference.spec import ModelSpec
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -25,10 +25,11 @@ from insulator.datasets.synthetic import CLOSE, Scene
 from insulator.datasets.synthetic.paint import Dice, across, over, tubes, unit
 from insulator.datasets.synthetic.surroundings import steel_colour
 from insulator.inference.boxes import Detections, centres
+from insulator.inference.cutting import cut_window
 from insulator.inference.search import Search
 from insulator.inference.spec import ModelSpec
-from insulator.inference.string_map import Band
-from insulator.inference.windows import band_at, cut_window, width_for
+from insulator.inference.stages import Examiner
+from insulator.inference.string_map import Band, band_at
 
 _SCENE = 384  # pixels; a larger one would only take longer to render
 _WEAKEST = 0.02  # score of a candidate
@@ -66,14 +67,16 @@ class TrainingWindows(Split):
         *,
         source: dict[str, Any],
         spec: dict[str, Any],
-        side: int,
         windows: dict[str, Any],
         cache_gb: float,
         cache_dir: str,
         synthetic: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(source, "train", synthetic and synthetic["share"])
-        self._spec, self._side, self._settings = ModelSpec.from_dict(spec), side, Windows(**windows)
+        self._spec, self._settings = ModelSpec.from_dict(spec), Windows(**windows)
+        if (stage := self._spec.stage(Examiner)) is None:
+            raise InsulatorError("training an examiner needs a class of strings, and Examiner among inference.stages")
+        self._stage = stage
         self._rendered = synthetic and RenderedScenes(Synthetic(**synthetic), self.records, self._spec, CLOSE, _SCENE)
         self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
         self._scenes = WeakKeyDictionary[Future[Scene], _Subject]()
@@ -107,8 +110,8 @@ class TrainingWindows(Split):
 
     def _decode(self, index: int) -> np.ndarray:
         """No larger than its narrowest window needs."""
-        narrowest = self._settings.width[0] * min(band.radius for band in self._subjects[index].strings)
-        return Photo(self.records[index].path).pixels(min(1, 1.25 * self._side / narrowest))
+        narrowest = self._stage.width[0] * min(band.radius for band in self._subjects[index].strings)
+        return Photo(self.records[index].path).pixels(min(1, 1.25 * self._stage.side / narrowest))
 
     def __getitems__(self, draws: Sequence[Draw]) -> list[Window]:
         real, drawn = [d for d in draws if d.item < len(self)], [d for d in draws if d.item == len(self)]
@@ -121,7 +124,7 @@ class TrainingWindows(Split):
         return windows
 
     def _window(self, subject: _Subject, photo: np.ndarray, photo_width: int, draw: Draw) -> Window:
-        dice, side, scale = Dice(draw.seed, draw.epoch, draw.position), self._side, photo.shape[1] / photo_width
+        dice, side, scale = Dice(draw.seed, draw.epoch, draw.position), self._stage.side, photo.shape[1] / photo_width
         centre, radius, width = self._aim(subject, dice)
         centre = np.clip(centre + dice.rng.normal(0, 0.1 * width, 2), 0, np.divide(photo.shape[1::-1], scale))
         rendered = subject.discs is not None
@@ -161,15 +164,15 @@ class TrainingWindows(Split):
         if box is not None:
             band = band_at(centres(box), subject.strings)
             assert band
-            width = width_for(box, band.radius, settings.span, settings.width)
+            width = self._stage.width_for(box, band.radius)
             return centres(box), band.radius, width * dice.log(0.72, 1.45)
         band = dice.pick(subject.strings)
         if dice.chance(settings.on_ends):
             end = dice.count(0, 1)
             along = band.extent[end, 0] + (2 * end - 1) * band.radius * dice(-0.3, 1.2)
             centre = np.array([along, dice(*band.extent[:, 1]) * 0.5 + band.extent[:, 1].mean() * 0.5]) @ band.axes
-            return centre, band.radius, band.radius * settings.width[1] * dice.log(0.7, 1.3)
-        return dice.pick(list(band.cells)), band.radius, band.radius * dice.log(*settings.width)
+            return centre, band.radius, band.radius * self._stage.width[1] * dice.log(0.7, 1.3)
+        return dice.pick(list(band.cells)), band.radius, band.radius * dice.log(*self._stage.width)
 
 
 @FUNCTIONS.register_module()
@@ -193,7 +196,7 @@ def _band_of(axis: np.ndarray) -> Band:
     angle = float(np.arctan2(way[1], way[0]))
     beside = across(unit(angle)) * (half - radius) * np.array([-1, 0, 1])[:, None, None]
     cells = (start + np.linspace(0, 1, 16)[:, None] * way + beside).reshape(-1, 2)
-    return replace(Band.in_box(np.array([0, 0, 1, 1]), 1), cells=cells, angle=angle, radius=radius)
+    return Band(cells, cell=0, area=2 * half * float(np.hypot(*way)), angle=angle, radius=radius, score=1)
 
 
 def _behind_steel(pixels: np.ndarray, radius: float, dice: Dice, chance: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Showing an examiner's training windows where the first network finds strings and candidates."""
 
+from dataclasses import replace
+
 import numpy as np
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
@@ -20,7 +22,7 @@ class CandidatesHook(Hook):
     def before_train(self, runner: Runner) -> None:
         network = as_network(unwrapped(runner.model).eval())
         spec = ModelSpec.from_dict(runner.cfg.to_dict()["default_hooks"]["checkpoint"]["spec"])
-        whole = Detector(network, spec)
+        whole = Detector(network, replace(spec, stages=spec.stages[:-1]))
 
         def glance(pixels: np.ndarray) -> Detections:
             return Detector(network, ModelSpec(spec.classes, len(pixels)))([Photo(pixels)], 0.02)[0]

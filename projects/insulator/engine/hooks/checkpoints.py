@@ -107,7 +107,7 @@ class RunCheckpointHook(Hook):
         if self._judged_by[0] not in metrics:
             raise InsulatorError(f"validation gives no {self._judged_by[0]} for save_best, but {', '.join(metrics)}")
         self._history[-1].update({name: float(value) for name, value in metrics.items()})
-        if not self._spec.get("second_pass"):  # validation makes one pass, whose scores are not those of two
+        if runner.cfg.val_cfg.spec == self._spec:  # one pass does not give the scores of several stages
             self._thresholds = dict(runner.val_evaluator.metrics[0].thresholds)
 
     def before_train_epoch(self, runner: Runner) -> None:

@@ -13,9 +13,9 @@ from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import LIMITS, DriftCheck, turned
-from insulator.deploy.files import export_network
-from insulator.inference.enhance import Enhancement
+from insulator.deploy.writing import export_network
 from insulator.inference.exported import load_exported
+from insulator.inference.letterbox import Enhancement
 from insulator.inference.spec import ModelSpec
 
 SPEC = ModelSpec(("red", "blue"), size=128, thresholds={"red": 0.5, "blue": 0.6})

@@ -7,18 +7,19 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
-import torch
 from torch import nn
 
 from insulator.core.errors import InsulatorError
 from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import WORKERS, Drift, DriftCheck
-from insulator.deploy.graph import trace
-from insulator.deploy.quantise import calibration_inputs, candidates
-from insulator.inference.exported import load_exported
+from insulator.deploy.graph import trace, trace_examiner
+from insulator.deploy.quantise import calibration_inputs, candidates, quantise_examiner
+from insulator.inference.exported import examiner_of, load_exported
 from insulator.inference.runtimes import runtimes_for
 from insulator.inference.spec import ModelSpec
+from insulator.inference.stages import Examiner
+from insulator.models.network import on_arrays
 
 CALIBRATION_INPUTS = 300
 _SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
@@ -39,6 +40,7 @@ def export_network(
     dataset: Dataset,
     stem: Path,
     *,
+    examiner: nn.Module | None = None,
     precisions: Sequence[str] = ("fp32", "int8"),
     formats: Sequence[str] = ("onnx", "openvino"),
     views: int | None = None,
@@ -48,7 +50,8 @@ def export_network(
 ) -> list[Export]:
     """Write `<stem>.onnx`, `<stem>.xml`, `<stem>.int8.onnx` and `<stem>.int8.xml`, or those asked for.
 
-    `network` is on the CPU in eval mode, and maps tensors as a `inference.detector.Network` maps arrays.
+    `network` is on the CPU in eval mode, and maps tensors as a `inference.detector.Network` maps arrays. So does
+    an `examiner`, which is written beside each file.
     INT8 is calibrated on training photos, and drift is measured on validation photos. `presets` must hold "default".
     A file that drifts is not written, and ends the export with an `InsulatorError`.
     `views` caps the drift check, and `inputs` is the number that calibrate INT8.
@@ -59,23 +62,28 @@ def export_network(
         calibrating, checking = calibrating[::2], calibrating[1::2]
     checking = _in_classes(presets["default"].classes, checking, dataset.classes)
 
-    @torch.no_grad()
-    def reference(pixels: np.ndarray) -> tuple[np.ndarray, ...]:
-        return tuple(output.numpy() for output in network(torch.from_numpy(pixels)))
-
-    check = DriftCheck(reference, presets, checking, views)
-    traced, done = trace(network, presets, provenance), []
+    reference, second = on_arrays(network), examiner and on_arrays(examiner)
+    check, done, traced_second = DriftCheck(reference, presets, checking, views, second), [], None
+    if examiner:
+        side = next(stage.side for spec in presets.values() if (stage := spec.stage(Examiner)))
+        traced_second, mark = trace_examiner(examiner, side)
+        provenance = {**(provenance or {}), "examiner": mark}
+    traced = trace(network, presets, provenance)
     stem.parent.mkdir(parents=True, exist_ok=True)
     for precision in precisions:
         with TemporaryDirectory(dir=stem.parent, prefix=".export-") as scratch:
-            graphs, name = iter([traced]), stem.name
+            graphs, beside, name = iter([traced]), traced_second, stem.name
             if precision == "int8":
-                samples = calibration_inputs(reference, presets, calibrating, inputs or CALIBRATION_INPUTS)
+                samples, windows = calibration_inputs(
+                    reference, second, presets, calibrating, inputs or CALIBRATION_INPUTS
+                )
+                beside = traced_second and quantise_examiner(traced_second, windows)
                 graphs, name = candidates(traced, samples, Path(scratch)), f"{name}.int8"
             (drafts := Path(scratch) / "drafts").mkdir()
-            passed = _first_to_pass(
-                graphs, [drafts / (name + _SUFFIXES[kind]) for kind in formats], check, precision, log
-            )
+            paths = [drafts / (name + _SUFFIXES[kind]) for kind in formats]
+            for path in paths if beside else ():
+                _save(beside, examiner_of(path))
+            passed = _first_to_pass(graphs, paths, check, precision, log)
             for file in sorted(drafts.iterdir()):
                 log(f"Wrote {file.replace(stem.with_name(file.name))}")
         done += [Export(stem.with_name(path.name), drifts) for path, drifts in passed.items()]
@@ -126,11 +134,11 @@ def _measure(
     for path in paths:
         _save(graph, path)
         for runtime in runtimes_for(path):
-            network = load_exported(path, runtime=runtime, callers=WORKERS).network
-            answer = b"".join(output.tobytes() for output in network(noise))
             for preset in check.presets:
+                loaded = load_exported(path, preset, runtime=runtime, callers=WORKERS)
+                answer = b"".join(output.tobytes() for output in loaded.network(noise))
                 if (key := (runtime, answer, preset)) not in measured:
-                    measured[key] = check.measure(network, preset, views)
+                    measured[key] = check.measure(loaded.network, preset, views, loaded.examiner)
                 yield path, runtime, preset, measured[key]
 
 
