@@ -28,6 +28,7 @@ def offline_yolo(scratch: Path) -> Any:
     """Ultralytics' model class, unable to report, install or download anything."""
     os.environ |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_VERBOSE": "0", "YOLO_CONFIG_DIR": str(scratch)}
     sys.modules["openvino_telemetry"] = None  # OpenVINO and NNCF then use their empty stand-ins
+    import torch
     import ultralytics
     from ultralytics.data import utils as data_utils
     from ultralytics.engine import trainer
@@ -42,6 +43,8 @@ def offline_yolo(scratch: Path) -> Any:
     data_utils.check_font = lambda _: None
     trainer.check_amp = lambda network: next(network.parameters()).device.type == "cuda"
     torch_utils.NUM_THREADS = os.cpu_count()  # it would leave a core idle, and we do not
+    # Its OpenVINO export calls this, which torch 2.16 removed. OpenVINO converts an exported program just as well.
+    torch.jit.trace = lambda network, example, **_: torch.export.export(network, (example,))
     return ultralytics.YOLO
 
 
