@@ -45,6 +45,8 @@ def test_an_edit_counts_or_is_refused(record):
     record.write_text(text.replace(" epochs=4", " epochs=9").replace("'run'", "'other'") + "seed = 5\n", "utf-8")
     config = load_config(record)
     assert (config.epochs, config.work_dir, config.seed) == (9, "other", 5)
+    record.write_text(text.replace("'scenes'", "'moved'"), "utf-8")
+    assert load_config(record).data_root == "moved"
     record.write_text(text.replace("max_epochs=4", "max_epochs=9"), "utf-8")
     with pytest.raises(InsulatorError, match=r"train_cfg was edited.* make the change in `settings`"):
         load_config(record)
@@ -67,6 +69,5 @@ def test_an_earlier_one_tests_its_checkpoint():
     assert apis.test(RELEASED / "best.pth", RELEASED / "runs" / "0107fdc.py")["metrics"] == own["metrics"]
 
 
-@pytest.mark.slow
 def test_an_earlier_one_trains_again(train, unbroken):
     train(Path("again"), config=RELEASED / "runs" / "abd213d.py").assert_equals(unbroken)

@@ -18,21 +18,27 @@ def is_record(values: Values) -> bool:
 
 
 def as_record(derived: Values, settings: Values) -> Values:
-    checksums = {key: _checksum(value) for key, value in without(derived, *_OF_ONE_START, *_FOR_BOTH).items()}
-    return derived | dict(settings=without(settings, *_OF_ONE_START), checksums=checksums)
+    record = derived | dict(settings=without(settings, *_OF_ONE_START))
+    return record | dict(checksums=_checksums(record))
 
 
 def settings_of_record(record: Values, path: Path) -> tuple[Values, Values]:
     """The run's settings, and those that stand beside them in the file."""
     if "settings" not in record:
         return _earlier_settings(record), {}
-    checksums = record.get("checksums") or {}
-    if edited := [key for key, checksum in checksums.items() if _checksum(record.get(key)) != checksum]:
+    then, now = record.get("checksums") or {}, _checksums(record)
+    edited = [key for key in then if now.get(key) != then[key]]
+    if edited and "settings" not in edited:  # both change when a path is replaced throughout the file
         raise InsulatorError(
             f"{path}: {edited[0]} was edited, but is derived anew from `settings`, so that would do nothing: "
-            f"make the change in `settings` or with --cfg-options, and undo it in {edited[0]}"
+            "make the change in `settings` too"
         )
-    return record["settings"], without(record, "settings", "checksums", *_OF_ONE_START, *checksums)
+    return record["settings"], without(record, "settings", "checksums", *_OF_ONE_START, *then)
+
+
+def _checksums(record: Values) -> dict[str, int]:
+    parts = without(record, *_OF_ONE_START, *_FOR_BOTH, "train_dataloader.dataset.cache_dir")
+    return {key: _checksum(value) for key, value in parts.items()}
 
 
 def _checksum(value: Any) -> int:
