@@ -22,6 +22,13 @@ def pytest_configure(config):
     patch.setenv("OMP_NUM_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))  # tiny tensors gain nothing from more
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever trains a run or reads the real photos is slow."""
+    for item in items:
+        if {"train", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder with the benchmark photos (`data/`) and the reference scorer (`bench/`)."""

@@ -86,6 +86,7 @@ def test_the_package_and_its_command_import_only_the_standard_library():
     assert added - sys.stdlib_module_names == {"insulator"}
 
 
+@pytest.mark.slow
 def test_one_import_registers_the_components():
     check = "assert MODELS.get('MFPN') and HOOKS.get('DistillationHook')"
     assert "mmdet" in loaded_by(f"import insulator.register\nfrom mmyolo.registry import HOOKS, MODELS\n{check}")

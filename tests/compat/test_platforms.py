@@ -1,7 +1,7 @@
-"""Windows and Python 3.14, simulated by taking away what they lack."""
+"""MMEngine on Python 3.14, and on a Windows that is simulated by taking away what it lacks."""
 
 import logging
-import pkgutil
+import multiprocessing
 import sys
 import sysconfig
 from functools import partialmethod
@@ -34,13 +34,19 @@ def test_a_run_starts_with_no_compiler(tmp_path, monkeypatch):
     monkeypatch.setattr("distutils.ccompiler.new_compiler", new_compiler)
     with pytest.raises(NoVisualStudioError):
         collect_env()
-    monkeypatch.setitem(sys.modules, "distutils", None)  # as from Python 3.12 on, without setuptools
+    monkeypatch.setitem(sys.modules, "distutils", None)  # as without setuptools
     runner = Runner(torch.nn.Linear(1, 1), str(tmp_path), experiment_name="no_compiler", default_scope=None)
     assert f"PyTorch: {torch.__version__}" in Path(runner.logger.log_file).read_text("utf-8")
 
 
-def test_a_model_and_its_optimiser_are_built_without_find_loader(monkeypatch):
-    monkeypatch.delattr(pkgutil, "find_loader", raising=False)
+@pytest.mark.filterwarnings("error:Multi-processing start method")
+def test_workers_are_not_forked_and_nothing_warns(tmp_path):
+    default = multiprocessing.get_start_method()
+    Runner(torch.nn.Linear(1, 1), str(tmp_path), experiment_name="workers", default_scope=None)
+    assert multiprocessing.get_start_method() == default != "fork"
+
+
+def test_a_model_and_its_optimiser_are_built_without_find_loader():
     assert not mmcv_full_available() and not check_ops_exist()
     model = revert_sync_batchnorm(torch.nn.Sequential(torch.nn.Conv2d(1, 1, 1), torch.nn.SyncBatchNorm(1)))
     settings = dict(type="OptimWrapper", optimizer=dict(type="SGD", lr=1, weight_decay=0.5))

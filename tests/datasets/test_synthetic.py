@@ -85,6 +85,7 @@ def test_no_labelled_pixel_becomes_a_background(tmp_path):
         assert (np.minimum(red, blue) - green).max() < 90
 
 
+@pytest.mark.slow
 def test_render_writes_a_dataset_from_training_photos_only(tmp_path, capsys):
     for split in ("train", "val", "test"):
         for kind in ("images", "labels"):

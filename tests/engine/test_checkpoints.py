@@ -101,6 +101,7 @@ def test_a_student_is_taught_and_holds_no_teacher(train, unbroken, run_in, tmp_p
 
 
 @pytest.mark.parametrize("text", ["", ANCHOR_FREE], ids=["YOLOv5's head", "the anchor-free head"])
+@pytest.mark.slow
 def test_classes_are_carried_over_by_name(child, tmp_path, text):
     config, path = load_config(child(text)), tmp_path / "old.pth"
     old, new = build_model(config, 3).eval(), build_model(config, 4).eval()

@@ -16,7 +16,7 @@ from insulator.engine.loading import load_trained
 from insulator.evaluation.detect import detect_all
 from insulator.evaluation.metrics import average_precision
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")]
 
 
 def torchrun(arguments, folder):

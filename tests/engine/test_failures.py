@@ -8,6 +8,8 @@ import torch
 
 from insulator.engine.hooks.checkpoints import RunCheckpointHook
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def in_third_epoch(monkeypatch):

@@ -27,6 +27,7 @@ def items_of(loader, epochs):
         yield from loader.dataset.__getitems__(list(loader.sampler))
 
 
+@pytest.mark.slow
 def test_scenes_take_their_share_and_keep_changing(scenes, tmp_path):
     items = list(items_of(loader_of(scenes, tmp_path, **{"synthetic.share": 0.75, "synthetic.uses": 2}), 8))
     rendered = [item for item in items if item.axes is not None]
@@ -35,11 +36,13 @@ def test_scenes_take_their_share_and_keep_changing(scenes, tmp_path):
     assert {label for item in rendered for label in item.labels} == {0, 1}  # the dataset has no flashover
 
 
+@pytest.mark.slow
 def test_a_defect_that_the_dataset_does_not_name_is_not_drawn(scenes, tmp_path):
     loader = loader_of(scenes, tmp_path, **{"data.rename.broken": "nest"})
     assert {label for item in items_of(loader, 4) if item.axes is not None for label in item.labels} == {0}
 
 
+@pytest.mark.slow
 def test_a_late_epoch_is_the_same_without_the_earlier_ones(scenes, tmp_path):
     """This is what lets a run resume exactly."""
     unbroken, resumed = loader_of(scenes, tmp_path), loader_of(scenes, tmp_path)

@@ -7,6 +7,8 @@ import pytest
 
 from insulator.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", autouse=True)
 def short_timing():

@@ -27,6 +27,7 @@ def scenes(tmp_path_factory):
 
 
 @pytest.mark.parametrize("path", ROWS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_row_trains_and_predicts_without_a_download(path, scenes, tmp_path, monkeypatch):
     monkeypatch.setattr("insulator.engine.hooks.checkpoints.plot_history", lambda *given: None)  # a third of the time
     config = load_config(path, dict(data_root=str(scenes), image_size=SIZE, epochs=1, batch_size=2))
@@ -73,6 +74,7 @@ def test_table_4_builds_up_to_insulator_yolo():
 
 @pytest.mark.parametrize("described", [True, False])
 @pytest.mark.parametrize("name", ["faster_rcnn", "retinanet", "efficientdet"])
+@pytest.mark.slow
 def test_a_baseline_that_was_trained_from_scratch_keeps_its_inputs_and_anchors(name, described):
     config = load_config(name)
     old = dict(
@@ -85,6 +87,7 @@ def test_a_baseline_that_was_trained_from_scratch_keeps_its_inputs_and_anchors(n
     assert keep_scratch_start(config, dict(model=config.model)).model == config.model
 
 
+@pytest.mark.slow
 def test_mmdets_backbones_take_timms_weights_from_the_hub_or_from_a_file(tmp_path, monkeypatch):
     weights = timm.create_model("resnet18").state_dict()
     save_file(weights, tmp_path / "model.safetensors")

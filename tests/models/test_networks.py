@@ -10,6 +10,8 @@ from insulator.config.load import CONFIGS, load_config
 from insulator.core import telemetry
 from insulator.engine.loading import build_model
 
+pytestmark = pytest.mark.slow
+
 # Between them, these hold every layer of ours.
 NAMES = [
     "ablations/insulator_yolo",

@@ -38,10 +38,12 @@ def size_of(name):
 
 
 @pytest.mark.parametrize("name", PRINTED)
+@pytest.mark.slow
 def test_printed_sizes(name):
     assert size_of(name) == pytest.approx(PRINTED[name], rel=0.015)
 
 
+@pytest.mark.slow
 def test_rows_whose_two_printed_figures_cannot_both_be_met_meet_one():
     assert size_of("ablations/c2f_d")[1] == pytest.approx(15.4, rel=0.015)
     assert size_of("baselines/yolov5_gh")[0] == pytest.approx(3.74, rel=0.015)

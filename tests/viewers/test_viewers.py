@@ -19,6 +19,8 @@ from insulator.viewers import compare, predict
 from insulator.viewers.batches import write_batches
 from insulator.viewers.heat import HeatViewer
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parents[1]
 EXPORT, PHOTO = TESTS / "released" / "best.onnx", TESTS / "released" / "synthetic.jpg"
 

@@ -1,4 +1,4 @@
-"""Let MMEngine train on Windows and on Python 3.14. The repairs apply everywhere, so that every test runs them."""
+"""Let MMEngine train on Python 3.14 and on Windows. The repairs apply everywhere, so that every test runs them."""
 
 import logging
 import multiprocessing

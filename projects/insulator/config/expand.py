@@ -157,7 +157,7 @@ def _train_loader(config: Config, source: Values, spec: Values, epochs: int, wor
     if pipeline := _scoped(plain.get("train_pipeline") or [], config):
         if spec["enhancement"] and not any(step["type"] == "Enhance" for step in pipeline):
             pipeline = [*pipeline[:-1], dict(type="Enhance", **spec["enhancement"]), pipeline[-1]]
-        workers = min(8, os.cpu_count() or 1) if torch.cuda.is_available() else 0
+        workers = min(8, os.process_cpu_count() or 1) if torch.cuda.is_available() else 0
         photos = dict(type="PipelinePhotos", source=source, pipeline=pipeline)
         return _loader(own, num_workers=workers, dataset=photos, **batches)
     photos = dict(type="TrainingPhotos", source=source, spec=spec, cache_gb=config.cache_gb, cache_dir=str(work_dir))

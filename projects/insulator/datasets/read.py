@@ -16,9 +16,9 @@ from insulator.datasets.leaks.survey import survey
 from insulator.datasets.record import Dataset, Record
 from insulator.datasets.remarks import Remarks
 
-Roots = str | Path | Sequence[str | Path]
-Rename = Mapping[str, str | None]
-Splits = dict[str, list[Record]]
+type Roots = str | Path | Sequence[str | Path]
+type Rename = Mapping[str, str | None]
+type Splits = dict[str, list[Record]]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from torch.func import functional_call
 
 from insulator.engine.optim import AutocastOptimWrapper
 
-Batch = dict[str, Tensor]
+type Batch = dict[str, Tensor]
 
 
 class _Recording(NamedTuple):

@@ -26,7 +26,7 @@ from insulator.inference.exported import thresholds_of
 from insulator.models.network import as_module
 from insulator.viewers.pictures import Paths, check_free, find_photos, save
 
-Row = list[tuple[str, Image.Image]]
+type Row = list[tuple[str, Image.Image]]
 
 _MOST_INPUTS = 12  # of one photo
 _LEAST_SIDE = 480  # of a picture

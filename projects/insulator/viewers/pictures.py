@@ -12,7 +12,7 @@ from insulator.core.files import replacing
 from insulator.core.photo import UnreadablePhotoError, opened
 from insulator.inspection.media import Source, find_sources
 
-Paths = str | Path | Sequence[str | Path]
+type Paths = str | Path | Sequence[str | Path]
 
 _MARK = b"Drawn by Insulator"  # a JPEG comment, by which a later run knows the pictures that it may replace
 

@@ -11,9 +11,8 @@ from torch import Tensor
 
 from insulator.core.photo import resize
 from insulator.datasets.batches.augment import Augment
-from insulator.datasets.batches.mosaic import plan_mosaics
+from insulator.datasets.batches.mosaic import move_spans, plan_mosaics, spans_of_boxes
 from insulator.datasets.batches.sampler import Draw
-from insulator.datasets.batches.spans import move_spans, spans_of_boxes
 from insulator.datasets.fog import sample_fog
 from insulator.inference.letterbox import GREY
 

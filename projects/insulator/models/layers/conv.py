@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from insulator.core.errors import InsulatorError
 
-Layer = Callable[..., nn.Module]
+type Layer = Callable[..., nn.Module]
 
 
 def layer_named(name: str) -> Layer:
