@@ -16,6 +16,8 @@ _CERTAIN = 8.0  # log odds: the most that a place may count against two sights
 _SURE = 0.95  # the least probability with which an end counts as the tower's
 _MAJORITY = 0.7  # of the views that count a string, the share that must agree
 
+Rows = Sequence[int] | np.ndarray
+
 
 class Axis(NamedTuple):
     """The tower's upright axis."""
@@ -49,14 +51,16 @@ class Agreement:
         known = ~np.isnan(odds) & (owner >= 0)
         return np.bincount(owner[known], odds[known], groups) / np.bincount(owner[known], minlength=groups).clip(1)
 
-    def between(self, ours: np.ndarray, theirs: np.ndarray) -> float:
-        odds = np.array([self._with_all(row)[theirs] for row in ours])
+    def between(self, ours: Rows, theirs: Rows) -> float:
+        """The mean over all pairs."""
+        odds = np.array([self._with_all(row)[list(theirs)] for row in ours], float)
         return 0 if np.isnan(odds).all() else float(np.nanmean(odds))
 
     def _with_all(self, row: int) -> np.ndarray:
         """NaN where places say nothing."""
         if row not in self._rows:
             self._rows[row] = self._compare(row).astype(np.float16)
+            self._rows[row][row] = np.nan
         return self._rows[row]
 
     def _compare(self, row: int) -> np.ndarray:

@@ -4,14 +4,14 @@ Nothing here reads a file. `docs/grouping.md` explains the method and its limits
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from insulator.inference.boxes import Corners
-from insulator.inspection.defects.association import Meeting, meetings
+from insulator.inspection.defects.association import Meeting, meeting_of, meetings
 from insulator.inspection.defects.counting import Axis, agreed, count_from_tower
 from insulator.inspection.defects.sightlines import (
     COMPASS_ERROR,
@@ -27,13 +27,25 @@ from insulator.inspection.defects.sightlines import (
 from insulator.inspection.media import Position
 from insulator.inspection.towers.tower import metres
 
-__all__ = ["Group", "Mark", "Sight", "Spot", "View", "group_sights", "match_marks", "views_of"]
+__all__ = [
+    "Group",
+    "Mark",
+    "Sight",
+    "Spot",
+    "View",
+    "group_sights",
+    "match_marks",
+    "one_group",
+    "strings_seen",
+    "views_of",
+]
 
 _SIDES = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _DRIFT = 0.8  # metres: the standard error that a flight's positions share, however many there are
 _VAGUE = 3.0  # a point with a greater standard error is not given
 _LISTED_ERROR = 3.0
 _LONGEST_ARM = 15.0
+_STRING, _MOST_STRING_RAYS = 1.3, 150  # metres, as most views shorten it; and enough rays to count a tower's strings
 _LEAST_DISC = 8  # pixels across, for a person to see whether it is there
 
 
@@ -75,18 +87,44 @@ def group_sights(sights: Sequence[Sight], views: Iterable[View] = (), tower: Pos
 
     `views` are all the tower's photos, and `tower` is its position if a list gives one. Both help to find its axis.
     """
-    photos = {view.photo: view for view in (*views, *(sight.view for sight in sights))} if sights else {}
-    site = Site.of([view.capture for view in photos.values()])
-    cameras = {key: camera for key in sorted(photos) if site and (camera := site.camera(photos[key]))}
-    posed = [index for index, sight in enumerate(sights) if sight.view.photo in cameras]
-    posed.sort(key=lambda index: (sights[index].view.photo, sights[index].box, sights[index].label))
-    groups = [_alone(index, sight) for index, sight in enumerate(sights) if sight.view.photo not in cameras]
+    return _with_strings(_groups(sights, views, tower, meetings), sights)
+
+
+def one_group(sights: Sequence[Sight], views: Iterable[View] = (), tower: Position | None = None) -> Group:
+    """Where the disc is that a person has said these sights show. Its members are those of them that place it."""
+    first = {sight.view.photo: index for index, sight in reversed(list(enumerate(sights)))}
+    kept = sorted(first.values())
+    groups = _groups([sights[index] for index in kept], views, tower, meeting_of)
+    best = max(groups, key=lambda group: (len(group.members), bool(group.disc), bool(group.discs)))
+    return best._replace(members=tuple(kept[index] for index in best.members))
+
+
+def strings_seen(strings: Sequence[Sight]) -> int:
+    """At least how many different strings these boxes show, in one tower's photos.
+
+    Two count as different if one photo shows both, or if they stand further apart than any error explains.
+    """
+    shown = Counter(sight.view.photo for sight in strings)
+    site, cameras = _cameras(sight.view for sight in strings)
+    keys = sorted(cameras, key=lambda key: (cameras[key].at.round().tolist(), key))
+    keys = keys[:: 1 + sum(shown[key] for key in keys) // _MOST_STRING_RAYS]
+    posed = sorted(
+        (sight for sight in strings if sight.view.photo in keys), key=lambda each: (each.view.photo, each.box)
+    )
+    counted: list[Meeting] = []
     if site and posed:
-        rays = Rays([sights[index] for index in posed], [cameras[sights[index].view.photo] for index in posed])
-        found, compass = meetings(rays)
-        axis = _axis(list(cameras.values()), compass, site.flat(tower) if tower else None)
-        groups += [_group(meeting, rays, posed, site, axis, compass) for meeting in found]
-    return _with_strings(sorted(groups, key=lambda group: group.members), sights)
+        rays = Rays(posed, [cameras[sight.view.photo] for sight in posed], _STRING)
+
+        def differ(a: Meeting, b: Meeting) -> bool:
+            apart, spread = a.point - b.point, a.covariance + b.covariance + np.eye(3) * (_STRING / 3) ** 2
+            return np.isin(rays.photo[a.rows], rays.photo[b.rows]).any() or apart @ np.linalg.solve(spread, apart) > 9
+
+        for meeting in sorted(
+            meetings(rays, starts=1)[0], key=lambda each: (-len(each.rows), np.trace(each.covariance))
+        ):
+            if all(differ(meeting, other) for other in counted):
+                counted.append(meeting)
+    return max([len(counted), *shown.values()])
 
 
 def views_of(spot: Spot, views: Iterable[View]) -> list[tuple[View, Corners]]:
@@ -136,6 +174,30 @@ def _miss(a: Mark, b: Mark) -> float:
     )
     apart = math.hypot(metres(Position(*a.spot[:2]), Position(*b.spot[:2])), up)
     return apart / min(math.hypot(a.spot.error, b.spot.error), 1.75)  # a vague spot must not reach the next phase
+
+
+def _cameras(views: Iterable[View]) -> tuple[Site | None, dict[str, Camera]]:
+    photos = {view.photo: view for view in views}
+    site = Site.of([view.capture for view in photos.values()])
+    return site, {key: camera for key in sorted(photos) if site and (camera := site.camera(photos[key]))}
+
+
+def _groups(
+    sights: Sequence[Sight],
+    views: Iterable[View],
+    tower: Position | None,
+    meet: Callable[[Rays], tuple[list[Meeting], float]],
+) -> list[Group]:
+    site, cameras = _cameras([*views, *(sight.view for sight in sights)] if sights else [])
+    posed = [index for index, sight in enumerate(sights) if sight.view.photo in cameras]
+    posed.sort(key=lambda index: (sights[index].view.photo, sights[index].box, sights[index].label))
+    groups = [_alone(index, sight) for index, sight in enumerate(sights) if sight.view.photo not in cameras]
+    if site and posed:
+        rays = Rays([sights[index] for index in posed], [cameras[sights[index].view.photo] for index in posed])
+        found, compass = meet(rays)
+        axis = _axis(list(cameras.values()), compass, site.flat(tower) if tower else None)
+        groups += [_group(meeting, rays, posed, site, axis, compass) for meeting in found]
+    return sorted(groups, key=lambda group: group.members)
 
 
 def _alone(index: int, sight: Sight) -> Group:

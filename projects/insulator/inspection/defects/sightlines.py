@@ -19,7 +19,7 @@ HEADING_ERROR, PITCH_ERROR, _ROLL_ERROR = np.radians([3.5, 2.0, 1.5])
 COMPASS_ERROR = math.radians(5)  # which all the photos of a tower share
 _FOCAL_ERROR = 0.04
 # And of what is measured in a photo. Those of sizes are of their logarithms.
-_CENTRE_ERROR, _LENS_ERROR = 0.06, 0.006  # metres, and radians
+_CENTRE_ERROR, _LENS_ERROR = 0.22, 0.006  # of the size of what is boxed, and radians
 _RADIUS_ERROR, _BOX_ERROR = 0.13, 0.3
 _DISCS_VARY, _BOXES_VARY = 0.25, 0.6  # between defects: a box may be around a gap or a small chip
 _LASER_ERROR = 0.4  # metres
@@ -114,15 +114,18 @@ class Measurements(NamedTuple):
 class Rays:
     """Arrays with a row for each sight. A defect is four numbers: its point, and the logarithm of its size."""
 
-    def __init__(self, sights: Sequence[Sight], cameras: Sequence[Camera]) -> None:
-        self.sights = sights
+    def __init__(self, sights: Sequence[Sight], cameras: Sequence[Camera], size: float = DISC) -> None:
+        """`size` is that of the things in the boxes, in metres."""
+        self.sights, self.size = sights, size
         self.photo = np.unique([sight.view.photo for sight in sights], return_inverse=True)[1]
         self.label = np.unique([sight.label for sight in sights], return_inverse=True)[1]
         self.origin, axes = np.array([each.at for each in cameras]), np.array([each.axes for each in cameras])
         self.placed = np.array([sight.place is not None for sight in sights])
         self.size_varies = np.where(self.placed, _DISCS_VARY, _BOXES_VARY)
         ways, angles, ranges = zip(*map(_measured, sights, cameras, strict=True), strict=True)
-        self.way, self.angle, self.range = np.array(ways)[:, 0], np.array(angles), np.array(ranges)
+        self.way, self.angle = np.array(ways)[:, 0], np.array(angles)
+        # A laser often passes a string and hits what is behind, so the size that its range implies must be right.
+        self.range = np.where(np.abs(np.array(ranges) * self.angle / size - 1.04) < 0.29, ranges, 0)
         # (N, 2, 3): from the box to each end of its string, across the ray and in discs. Zero with no place.
         ends = np.array(ways)[:, 1:]
         self.ends = (ends / (ends @ self.way[..., None]) - self.way[:, None]) / self.angle[:, None, None]
@@ -150,7 +153,7 @@ class Rays:
         moves = frames @ self._moves[rows] * depth[:, None, None]
         errors = [HEADING_ERROR, PITCH_ERROR, _ROLL_ERROR, _FOCAL_ERROR]
         pose = np.concatenate([frames * POSITION_ERROR, moves * errors], 2)
-        own = np.hypot(_CENTRE_ERROR, _LENS_ERROR * depth)[:, None].repeat(3, 1)
+        own = np.hypot(_CENTRE_ERROR * self.size, _LENS_ERROR * depth)[:, None].repeat(3, 1)
         own[:, 2] = np.where(ranged, _LASER_ERROR / depth, np.where(self.placed[rows], _RADIUS_ERROR, _BOX_ERROR))
         return Measurements(slopes, values, moves[..., 0], pose, own)
 
@@ -182,7 +185,5 @@ def _measured(sight: Sight, camera: Camera) -> tuple[np.ndarray, float, float]:
     ways = camera.towards(np.vstack([middle(sight), np.reshape(place.ends, (2, 2)) if place else [middle(sight)] * 2]))
     width = max(2 * place.radius if place else max(x2 - x1, y2 - y1) / _GAP, 1)
     angle = width / camera.focal * float(ways[0] @ camera.axes[2]) ** 1.5  # a lens stretches what is off its axis
-    # The laser is in the middle of the photo. It often passes a string and hits what is behind, so sizes must agree.
-    distance = sight.view.capture.distance or 0
-    on_it = math.dist(middle(sight), camera.centre) < 2 * width and 0.75 < distance * angle / DISC < 1.33
-    return ways, angle, distance if on_it else 0
+    on_it = math.dist(middle(sight), camera.centre) < 2 * width  # the laser is in the middle of the photo
+    return ways, angle, on_it * (sight.view.capture.distance or 0)
