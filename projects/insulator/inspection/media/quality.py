@@ -48,7 +48,7 @@ def why_unusable(photo: Photo, string: Corners, margin: float = math.inf) -> str
 
 
 def _curvature(grey: np.ndarray, smoothing: float) -> np.ndarray:
-    """The strength of the sharpest details in each direction. Smoothing weakens them little if they are blurred already.
+    """The strength of the sharpest details in each direction. Smoothing weakens blurred ones but little.
 
     A shake blurs one direction only. Fourth powers let a few edges speak for a plain sky, and outweigh the noise.
     """
