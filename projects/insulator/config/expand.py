@@ -68,6 +68,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
     fits = model["data_preprocessor"]["padded_targets"] and wrapper.get("accumulative_counts", 1) == 1
     wanted = config.cuda_graph == "always" or (config.cuda_graph and tried)
     imports = plain.get("custom_imports") or {}
+    kept = {key: model[key] for key in model.keys() & {"examiner"}}  # `load_from` may bring only the first network
     resolved: Values = dict(
         custom_imports=imports
         | dict(imports=[*dict.fromkeys(["insulator.register", *listed(imports.get("imports"))])]),
@@ -75,7 +76,7 @@ def resolve(config: Config, dataset: Dataset, work_dir: Path = Path()) -> Config
         work_dir=str(work_dir),
         randomness=dict(seed=config.seed),
         env_cfg=dict(cudnn_benchmark=False),
-        model=without_pretraining(model) if config.load_from else model,
+        model=without_pretraining(model) | kept if config.load_from else model,
         train_dataloader=_train_loader(config, source, spec, epochs, work_dir),
         train_cfg=dict(
             without(plain.get("train_cfg"), "by_epoch"),

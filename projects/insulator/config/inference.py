@@ -41,6 +41,11 @@ def check_inference(config: Mapping[str, Any]) -> None:
 
 def check_inference_effect(config: Mapping[str, Any], active: Collection[str]) -> None:
     """`active` holds the dotted keys that the user's own file or flags turn on."""
+    examines = bool(config["model"].get("examiner"))
+    if (idle := "augment" if examines else "windows") in active:
+        raise InsulatorError(
+            f"{idle} would do nothing: an examiner trains on `windows`, and any other model on `augment`"
+        )
     if "inference.stages" in active and _reads_map(config["inference"]["stages"]) and not _learns_map(config):
         raise InsulatorError(f"inference.stages: a stage that reads the string map {_NEEDS_MAP}")
 

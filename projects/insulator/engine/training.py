@@ -19,7 +19,7 @@ from mmengine.runner import Runner
 
 from insulator.config.data import dataset_of
 from insulator.config.expand import placed, resolve
-from insulator.config.load import changed, teacher_config
+from insulator.config.load import changed, teacher_config, without_pretraining
 from insulator.config.locate import find_checkpoint
 from insulator.core.errors import InsulatorError
 from insulator.datasets.record import Dataset
@@ -104,6 +104,8 @@ def train(
     if teacher := (config.get("distillation") or {}).get("checkpoint"):
         read_checkpoint(find_checkpoint(teacher))
     start = read_weights(find_checkpoint(config.load_from))["meta"] if config.load_from else {}
+    if config.model.get("examiner"):
+        config = changed(config, _for_examiner(config, start, dataset))
     begun = _begun(work_dir, name) if resume else {}
     settled = settle_roles(config.get("inference") or {}, dataset.classes, begun.get("meta", start))
     config = changed(config, dict(inference=settled) | kept_shares(config, begun))
@@ -133,6 +135,17 @@ def train(
                 calibrate(config, resolved, dataset, work_dir / "best.pth")
     barrier()
     return work_dir
+
+
+def _for_examiner(config: Config, start: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """It judges what a trained first network finds. One that goes on from another needs no pretrained weights."""
+    if unknown := [name for name in dataset.classes if name not in start.get("classes", ())]:
+        raise InsulatorError(
+            f"an examiner needs a first network that finds {', '.join(unknown)}: train insulator_rt_finetune, and "
+            "give its best.pth as --load-from"
+        )
+    earlier, own = start.get("model", {}).get("examiner"), without_pretraining(config.to_dict()["model"]["examiner"])
+    return {"model.examiner.pretrained": False} if earlier and own.items() <= earlier.items() else {}
 
 
 def _begun(work_dir: Path | None, name: str) -> dict[str, Any]:

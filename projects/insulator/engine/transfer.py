@@ -19,6 +19,8 @@ def transfer(model: Any, classes: Sequence[str], path: Path, log: Callable[[str]
     kept = [name for name in classes if name in known]
     if known != list(classes):
         kept = _move_classes(model, weights, known, classes, kept)
+        if (examiner := getattr(model, "examiner", None)) and kept == list(classes):
+            weights |= examiner.for_classes(weights, "examiner.", [known.index(name) for name in classes], len(known))
     own = model.state_dict()
     fitting = {name: value for name, value in weights.items() if name in own and own[name].shape == value.shape}
     share = sum(value.numel() for value in fitting.values()) / sum(value.numel() for value in own.values())

@@ -11,7 +11,7 @@ import numpy as np
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.inference.boxes import UNEXAMINED, Corners, Detections, Place
-from insulator.inference.places import place_of
+from insulator.inference.places import Placer
 from insulator.inference.search import Eye, Network, Search
 from insulator.inference.spec import ModelSpec
 from insulator.inference.stages import Crops, Examiner, MapLook
@@ -56,14 +56,15 @@ class Detector:
     def findings(self, photo: Photo, thresholds: Mapping[str, float]) -> list[Finding]:
         """The detections that reach their class's threshold, the best first, and each defect's place on its string."""
         least = np.array([thresholds[name] for name in self.spec.classes], np.float32)
-        (search,), eye = self.search([photo], float(least.min())), self._eye(1)
+        (search,) = self.search([photo], float(least.min()))
         found = search.found[search.found.scores >= least[search.found.labels]][: self.spec.max_boxes]
-        opinions, findings = {opinion.box.tobytes(): opinion for opinion in search.opinions}, []
+        opinions = {(opinion.label, *opinion.box): opinion for opinion in search.opinions}
+        placer, findings = Placer(search, self._eye(1)), []
         for box, score, label, why in zip(found.boxes, found.scores, found.labels, found.unexamined, strict=True):
             finding = Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why])
             if label != self.spec.string_label:
-                opinion = opinions.get(box.tobytes())
-                place = place_of(box, opinion, search, eye)
+                opinion = opinions.get((label, *box))
+                place = placer(box, opinion.gap if opinion else None)
                 finding = finding._replace(place=place, features=opinion.features if opinion else None)
             findings.append(finding)
         return findings

@@ -36,10 +36,12 @@ class WindowMaps(NamedTuple):
 
 
 class Opinion(NamedTuple):
-    """What an examiner made of one defect, besides its score."""
+    """What an examiner made of one candidate."""
 
     box: np.ndarray
-    gap: float
+    label: int
+    score: float  # of both networks, before anything that was learned from reviews
+    gap: float  # the chance that it is a missing disc
     features: np.ndarray
 
 

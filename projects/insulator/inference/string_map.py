@@ -112,7 +112,7 @@ class BandRules(Settings, frozen=True):
             if len(own) > len(_SAMPLE):
                 own = own[(_SAMPLE * len(own)).astype(int)]
             bands += self._bands_of_blob(string_map, own, counts[blob] / len(own), to_photo)
-        joined = [band for band in self._join(bands) if band.length >= self.least_length * band.radius]
+        joined = [band for band in self.joined(bands) if band.length >= self.least_length * band.radius]
         return sorted(joined, key=lambda band: -band.score)
 
     def _bands_of_blob(
@@ -146,7 +146,7 @@ class BandRules(Settings, frozen=True):
         (xx, xy), (_, yy) = (offsets.T @ offsets).tolist()
         return math.atan2(2 * xy, xx - yy) / 2 if math.hypot(2 * xy, xx - yy) > self.long * (xx + yy) else predicted
 
-    def _join(self, bands: list[Band]) -> list[Band]:
+    def joined(self, bands: Sequence[Band]) -> list[Band]:
         """Pieces that continue each other become one, the largest first."""
         joined: list[Band] = []
         for band in sorted(bands, key=lambda band: -band.area):

@@ -69,6 +69,12 @@ class Examiner(nn.Module):
             weights = pretrained_model(self.name, self.pretrained, "model.examiner", img_size=self.side).state_dict()
             self.backbone.load_state_dict({key: weights[key] for key in self.backbone.state_dict()})
 
+    def for_classes(self, weights: dict[str, Tensor], prefix: str, labels: list[int], known: int) -> dict[str, Tensor]:
+        """The last layer in `weights`, which has `known` classes, with only those of `labels`."""
+        names = [f"{prefix}head.{len(self.head) - 2}.{part}" for part in ("weight", "bias")]
+        maps = [*labels, *range(known, known + 5)]
+        return {name: weights[name].unflatten(0, (-1, 4))[maps].flatten(0, 1) for name in names if name in weights}
+
     def _predict(self, windows: Tensor) -> tuple[Tensor, ...]:
         """Logits of the classes and of a gap, each box's centre and logarithmic size, and the features."""
         tokens = self.backbone.forward_features(((windows.float() - self.mean) / self.std).permute(0, 3, 1, 2))
