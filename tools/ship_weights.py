@@ -1,6 +1,6 @@
-"""Make the weights that the package ships: train Insulator-RT on the training and validation photos, and export it.
+"""Make the weights that the package ships: train Insulator-RT's first network and then its examiner, and export both.
 
-    python tools/ship_weights.py [--data data/idid --data data/cplid] [--backgrounds DIR]
+    python tools/ship_weights.py [--data data/idid --data data/cplid] [--backgrounds DIR] [--first FILE]
 
 Run again, it resumes, and keeps the runs that have finished. No test photo is scored.
 """
@@ -11,11 +11,13 @@ from pathlib import Path
 
 from insulator.apis import export, train
 from insulator.cli.options import add_override_options, overrides_from
+from insulator.config.inference import presets_of
 from insulator.config.load import load_config
 from insulator.config.locate import SHIPPED
-from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
+from insulator.engine.checkpoint import in_bytes, read_checkpoint, write_checkpoint
+from insulator.inference.exported import examiner_of
 
-# No photo is left to validate on. The model card says how these were chosen, and how to do so for new weights.
+# The model card says how these were chosen, and how to do so for new weights.
 THRESHOLDS = {
     "default": {"insulator": 0.3, "broken": 0.26, "flashover": 0.22},
     "fast": {"insulator": 0.3, "broken": 0.26, "flashover": 0.28},
@@ -23,29 +25,38 @@ THRESHOLDS = {
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 add_override_options(parser)
-parser.add_argument("--backgrounds", help="a folder of photos with no insulator, for the synthetic scenes")
-parser.add_argument("--start", help="a checkpoint of insulator_rt_crops; by default one is trained first")
+parser.add_argument("--backgrounds", help="a folder of other photos, for the synthetic scenes")
+parser.add_argument("--start", help="a checkpoint of insulator_rt_crops; by default one is trained")
+parser.add_argument("--first", help="a checkpoint of insulator_rt; by default one is trained, from --start")
+parser.add_argument("--views", type=int, help="compare only so many in the drift check")
 parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/ship_weights"))
 args = parser.parse_args()
 
 
-def trained(name, settings):
-    shares = {"data.shares": [7, 3]} if len(args.data or ()) == 2 else {}  # IDID, then CPLID
-    config = load_config(name, {**shares, **overrides_from(args), "data.train_on_val": True, **settings})
+def trained(name, shares, settings):
+    of_two = {"data.shares": shares} if len(args.data or ()) == 2 else {}  # IDID, then CPLID
+    config = load_config(name, {**of_two, **overrides_from(args), **settings})
     if not (args.work_dir / name / "curves.png").exists():
         train(config, work_dir=args.work_dir / name, resume=True)
-    return config, args.work_dir / name / "best.pth"
+    return config, args.work_dir / name / "last.pth"
 
 
-start = args.start or trained("insulator_rt_crops", {})[1]
-config, best = trained("insulator_rt", {"load_from": start, "synthetic.backgrounds": args.backgrounds})
-checkpoint, path = read_checkpoint(best), args.work_dir / "insulator_rt.pth"
-halved = {name: weight.half() if weight.ndim > 1 else weight for name, weight in checkpoint["state_dict"].items()}
-meta = checkpoint["meta"]
-for preset, thresholds in THRESHOLDS.items():
-    meta["presets"][preset]["thresholds"] = thresholds
+pooled, scenes = {"data.train_on_val": True}, {"synthetic.backgrounds": args.backgrounds}
+if not (first := args.first):
+    start = args.start or trained("insulator_rt_crops", [7, 3], pooled)[1]
+    first = trained("insulator_rt", [7, 3], pooled | scenes | {"load_from": start})[1]
+# The examiner leaves out the validation photos, on which its stage is tuned and its export is checked.
+config, last = trained("insulator_rt_examiner", [3, 1], scenes | {"load_from": first, "val_cfg": None})
+
+checkpoint, path = read_checkpoint(last), args.work_dir / "insulator_rt.pth"
+weights, meta = checkpoint["state_dict"], checkpoint["meta"]
+halved = {name: weight.half() if weight.ndim > 1 else weight for name, weight in weights.items()}
+small = in_bytes({name: each for name, each in weights.items() if name.startswith("examiner.") and each.ndim == 2})
+specs = presets_of(config, tuple(meta["classes"]))
+meta["presets"] = {name: spec.to_dict() | dict(thresholds=THRESHOLDS[name]) for name, spec in specs.items()}
 meta["data"]["root"] = load_config("insulator_rt").data_root  # where `insulator data get` puts them
-write_checkpoint(path, state_dict=halved, meta=meta)
-[exported] = export(path, config, precisions=["int8"], formats=["onnx"])
-for made in (path, exported):  # only now, so that a refused export leaves the shipped pair as it was
+meta.pop("format_version")
+write_checkpoint(path, state_dict=halved | small["state_dict"], meta=meta, scales=small["scales"])
+[exported] = export(path, config, precisions=["int8"], formats=["onnx"], views=args.views)
+for made in (path, exported, examiner_of(exported)):  # only now, so that a refused export leaves the shipped ones
     shutil.copyfile(made, SHIPPED / made.name)
