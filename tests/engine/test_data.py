@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from insulator.core.errors import InsulatorError
 from insulator.datasets.batches import sampler
-from insulator.datasets.batches.cache import PixelCache
+from insulator.datasets.batches.photos import PixelCache
 from insulator.datasets.source import Source
 from insulator.datasets.synthetic import write_scenes
 

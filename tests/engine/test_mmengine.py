@@ -97,6 +97,13 @@ def test_ordinary_transforms_train_and_repeat(train, child, tmp_path, pipeline):
     train(tmp_path / "again", config=config).assert_equals(run)
 
 
+def test_workers_that_are_not_forked_read_a_pipeline(train, child, tmp_path):
+    config = child(f"train_pipeline = {PIPELINES['mmyolo']}\nepochs = 2")
+    run = train(tmp_path / "run", "train_dataloader.num_workers=1", "val_dataloader.num_workers=1", config=config)
+    assert [0 < row["loss_bbox"] < math.inf for row in run.history] == [True, True]
+    assert "mAP50" in run.history[-1]
+
+
 def test_our_components_train_in_a_plain_mmyolo_config(tiny, scenes, tmp_path):
     dataset = dataset_of(load_config(tiny, {"data_root": str(scenes)}))
     photos = {str(record.path): record for record in dataset.splits["train"]}

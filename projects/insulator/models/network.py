@@ -11,7 +11,7 @@ from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from insulator.inference.detector import Network
-from insulator.models.heads.decoding import decode, rows
+from insulator.models.heads.padded import decode, rows
 from insulator.models.heads.strings import StringHead
 
 _PIXELS_A_CALL = 16 * 640 * 640

@@ -16,8 +16,7 @@ from tqdm import tqdm
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
 from insulator.datasets.batches.augment import Synthetic, Windows
-from insulator.datasets.batches.cache import PixelCache
-from insulator.datasets.batches.photos import Split
+from insulator.datasets.batches.photos import PixelCache, Split
 from insulator.datasets.batches.rendered import RenderedScenes
 from insulator.datasets.batches.sampler import Draw
 from insulator.datasets.record import Record

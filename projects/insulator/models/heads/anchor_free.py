@@ -9,8 +9,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from insulator.models.heads.assigner import assign
-from insulator.models.heads.decoding import decode
-from insulator.models.heads.padded import PaddedHead, PaddedTargets
+from insulator.models.heads.padded import PaddedHead, PaddedTargets, decode
 from insulator.models.losses.terms import BoxTerm, ScoreTerm, complete, take_weight
 
 _REACH = 2.0  # an output of 1 is this many cells, which keeps the outputs for long strings in a range that INT8 holds

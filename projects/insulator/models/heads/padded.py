@@ -1,4 +1,4 @@
-"""Targets of a fixed shape, and the base of the heads that take them."""
+"""What heads share: targets of a fixed shape, the base of those that take them, and maps decoded into rows."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 
 class StringTargets(NamedTuple):
-    """`datasets.batches.mosaic` and `spans` describe these."""
+    """`datasets.batches.mosaic` describes these."""
 
     label: Tensor  # (), the class of strings
     splits: Tensor  # (B, 2)
@@ -57,3 +57,17 @@ class PaddedHead(YOLOv5Head):
     @abstractmethod
     def class_layers(self) -> tuple[Sequence[nn.Module], int]:
         """The layers with an output for each class, and how many other outputs come before those in each anchor."""
+
+
+def rows(maps: Sequence[Tensor], width: int) -> Tensor:
+    """Levels of (B, A · width, H, W) become (B, N, width), in the order of mmdet's priors."""
+    return torch.cat([level.float().permute(0, 2, 3, 1).reshape(level.shape[0], -1, width) for level in maps], 1)
+
+
+def decode(head: YOLOv5Head, outputs: Sequence[Sequence[Tensor]]) -> tuple[Tensor, Tensor, Tensor]:
+    """(B, N, C) class logits, (B, N, 4) boxes in pixels, and the N priors: points, or anchor boxes."""
+    classes, boxes = outputs[:2]
+    priors = head.prior_generator.grid_priors([level.shape[2:] for level in classes], device=classes[0].device)
+    strides = [torch.full_like(level[:, 0], stride) for level, stride in zip(priors, head.featmap_strides, strict=True)]
+    flat = torch.cat(priors)
+    return rows(classes, head.num_classes), head.bbox_coder.decode(flat[None], rows(boxes, 4), torch.cat(strides)), flat
