@@ -73,6 +73,14 @@ def test_a_shape_with_no_box_stops_the_work_until_its_class_is_dropped(build):
     assert build.boxes(rename={"wire": None}) == {"train/a.jpg": [("a", *BOX)]}
 
 
+@pytest.mark.parametrize("name", ["__ignore__", "_background_"])
+def test_labelmes_names_for_no_object_are_no_classes(build, name):
+    build.photo("a.jpg")
+    build.labelme("a.json", [("a", "rectangle", [[10, 20], [50, 30]]), (name, "line", [[1, 2], [9, 9]])])
+    assert build.boxes() == {"train/a.jpg": [("a", *BOX)]}
+    assert f"{name!r} is a name for what is no object" in build.notes()
+
+
 def test_labelme_problems(build):
     for stem in "abc":
         build.photo(f"{stem}.jpg")

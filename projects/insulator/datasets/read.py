@@ -20,6 +20,8 @@ type Roots = str | Path | Sequence[str | Path]
 type Rename = Mapping[str, str | None]
 type Splits = dict[str, list[Record]]
 
+_NO_OBJECT = ("__ignore__", "_background_", "__background__")  # LabelMe's names, which its exports also carry
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -103,7 +105,9 @@ def _renamed(found: list[str], rename: Rename, root: Path, remarks: Remarks) -> 
     renamed = {}
     for name in found:
         new_name = changes.get(name, name)
-        if new_name is None:
+        if name in _NO_OBJECT and name not in changes:
+            remarks.note(root, f"{name!r} is a name for what is no object, so it is not a class")
+        elif new_name is None:
             remarks.note(root, f"the boxes of class {name!r} were dropped, as asked")
         else:
             renamed[name] = str(new_name)
