@@ -50,6 +50,32 @@ def test_other_makers_tags(tmp_path, maker):
     assert (capture.time, capture.drone) == ("2026-05-04T10:20:30+02:00", (-47.5, 8.25))
 
 
+@pytest.mark.parametrize(
+    ("sides", "signed", "position"),
+    [
+        ({}, True, (-33.9, -70.6)),
+        ({1: "N", 3: "E"}, True, (-33.9, -70.6)),
+        ({1: "s", 3: "West"}, False, (-33.9, -70.6)),
+        ({1: "S"}, False, None),
+    ],
+)
+def test_a_hemisphere_is_never_assumed(tmp_path, sides, signed, position):
+    exif = Image.Exif()
+    exif.get_ifd(0x8825).update({2: (33.0, 54.0, 0.0), 4: (70.0, 36.0, 0.0)} | sides)
+    xmp = b'<x drone-dji:GpsLatitude="-33.9" drone-dji:GpsLongitude="-70.6"/>' if signed else b""
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", exif=exif, xmp=xmp)
+    capture = read_capture(tmp_path / "a.jpg")
+    assert capture.drone == position
+    assert ("no hemisphere" in (capture.remark or "")) == (position is None)
+
+
+@pytest.mark.parametrize("pitch", [0, 12, -0.1])
+def test_autels_xl_cameras_count_pitch_from_level(tmp_path, pitch):
+    xmp = f'<x tiff:Make="Autel Robotics" tiff:Model="XL801" Camera:Pitch="{pitch}"/>'
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", xmp=xmp.encode())
+    assert read_capture(tmp_path / "a.jpg").pitch == pitch
+
+
 def test_xmp_as_elements_and_broken_exif(tmp_path):
     xmp = b"<drone-dji:GpsLatitude>1.5</drone-dji:GpsLatitude><drone-dji:GpsLongtitude>2.5</drone-dji:GpsLongtitude>"
     Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", xmp=xmp, exif=b"Exif\0\0nonsense")

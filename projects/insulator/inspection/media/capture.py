@@ -13,6 +13,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from insulator.core.photo import UnreadablePhotoError, opened
 
 VOID_FIX = "the drone marked its position as invalid, and it was used all the same"
+NO_HEMISPHERE = "the position names no hemisphere, and was not used"
 
 # Cameras write tags as attributes, and photo editors rewrite them as elements. Packets are often not well-formed XML.
 _TAG = re.compile(r"""(?<![/\w-])([\w-]+):(\w+)\s*(?:=\s*["']|>)([^"'<]+)""")
@@ -88,8 +89,9 @@ def read_capture(path: Path) -> Capture:
     except UnreadablePhotoError:
         return Capture()
     tags = _tags(packet.decode(errors="replace") if isinstance(packet, bytes) else "")
-    drone = _exif_position(gps) or _xmp_position(tags)
+    drone = _drone(gps, _xmp_position(tags))
     void = str(gps.get(GPS.GPSStatus)).startswith("V") or tags.get("GpsStatus") == "Invalid"
+    unsigned = not drone and _degrees(gps.get(GPS.GPSLatitude), "N")
     altitude, target = _first(tags, "AbsoluteAltitude"), _target(tags)
     make, model = (
         str(tags.get(f"tiff:{tag.name}") or exif.get(tag, "")).strip("\0 ") for tag in (Base.Make, Base.Model)
@@ -106,7 +108,7 @@ def read_capture(path: Path) -> Capture:
         roll=_first(tags, "GimbalRollDegree", "drone-parrot:CameraRollDegree", "skydio camera Roll", "Camera:Roll"),
         focal_length=_focal_length(details),
         thermal=_is_thermal(tags),
-        remark=VOID_FIX if drone and void else None,
+        remark=VOID_FIX if drone and void else NO_HEMISPHERE if unsigned else None,
         heading=_heading(yaw, _first(tags, "FlightYawDegree"), model, gps),
         distance=(_first(tags, "LRFTargetDistance") or None) if target else None,
     )
@@ -196,19 +198,26 @@ def _time(exif: Mapping[int, Any], details: Mapping[int, Any], tags: Tags) -> st
     return None
 
 
-def _exif_position(gps: Mapping[int, Any]) -> Position | None:
-    return Position.of_fix(
+def _drone(gps: Mapping[int, Any], of_xmp: Position | None) -> Position | None:
+    """EXIF's position comes first. North and east are what a writer puts by default, so XMP's minus overrules them."""
+    of_exif = Position.of_fix(
         _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef)),
         _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef)),
     )
+    if not (of_exif and of_xmp):
+        return of_exif or of_xmp
+    return Position(*(-a if b < 0 < a and abs(a + b) < 1e-4 else a for a, b in zip(of_exif, of_xmp, strict=True)))
 
 
 def _degrees(parts: Any, hemisphere: Any) -> float | None:
-    sign = {"N": 1, "E": 1, "S": -1, "W": -1}.get(str(hemisphere)[:1].upper())
+    """EXIF's numbers have no sign, but some writers give them one."""
+    letter = hemisphere.decode(errors="replace") if isinstance(hemisphere, bytes) else str(hemisphere or "")
     values = [number(part) for part in (parts if isinstance(parts, tuple) else [parts])]
-    if sign is None or not values or values[0] is None:
+    if not values or values[0] is None:
         return None
-    return sign * sum((value or 0) / 60**place for place, value in enumerate(values))  # unused seconds may be 0/0
+    sign = -1 if values[0] < 0 else {"N": 1, "E": 1, "S": -1, "W": -1}.get(letter.strip()[:1].upper())
+    size = sum(abs(value or 0) / 60**place for place, value in enumerate(values))  # unused seconds may be 0/0
+    return sign and sign * size
 
 
 def _exif_altitude(gps: Mapping[int, Any]) -> float | None:
