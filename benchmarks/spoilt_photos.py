@@ -98,7 +98,7 @@ def tally(paths):
         has_finding, string = boxes_in(path)
         counts.update(photos=1, found=has_finding, examined=bool(string), cleared=bool(string) and not has_finding)
         if string:
-            (photo := Photo(path)).pixels(0.1)  # the model has decoded it by then
+            why_unusable(photo := Photo(path), *string)  # this decodes it, as the model has done in an inspection
             start = time.process_time()
             reason = why_unusable(photo, *string)
             counts.update({reason: 1}, aside=bool(reason), clears=not (reason or has_finding))

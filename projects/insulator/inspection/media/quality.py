@@ -15,7 +15,7 @@ _DIMMEST = 64  # of 255: the brightest hundredth of the box must pass this
 _LEAST_CONTRAST = 40
 _CLIPPED, _MOST_CLIPPED, _PALE = 250, 0.45, 150
 _LEAST_SHARPNESS = 3.5
-_FIRM, _LEAST_RHYTHM = 1.4, 0.25
+_FIRM, _LEAST_RHYTHM = 1.4, 0.13
 
 _ANGLES = np.arange(12) * np.pi / 12
 _CURVATURES = np.array([np.cos(_ANGLES) ** 2, np.sin(2 * _ANGLES), np.sin(_ANGLES) ** 2], np.float32).T
