@@ -1,42 +1,74 @@
-"""A tower list's file as tables: CSV and Excel here, and the files of GIS tools in `tower_layers`."""
+"""A tower list's file as tables: CSV, Excel and archives here, and the files of GIS tools in `tower_layers`."""
 
 import csv
 import io
-import json
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
-from typing import Any, Literal
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from insulator.inspection.towers.tower_layers import Row, Table, geojson_table, gis_tables
+from insulator.inspection.towers.tower_layers import FORMATS, GEODATABASE, Note, Row, Table, gis_tables
 
 MAX_BYTES = 100_000_000
-_MAX_UNPACKED = 1_000_000_000
-_LAYER = re.compile(r"(^|/)[^./][^/]*\.(kml|shp|gpkg|gpx)$")
+_PARTS = {*FORMATS, *(suffix for others in FORMATS.values() for suffix in others)}
+_XML = rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(\w+:)?"
+_SIGNATURES = {
+    ".gpkg": rb"SQLite format 3",
+    ".shp": rb"\0\0\x27\x0a",
+    ".kml": _XML + rb"kml\b",
+    ".gpx": _XML + rb"gpx\b",
+    ".geojson": rb"(\xef\xbb\xbf)?\s*\{",
+    ".tab": rb"(?i)\s*!table",
+}
+_ROUTE = "it is a drone's flight route, whose waypoints are where the drone flies. Give the list of the towers"
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 IsHeader = Callable[[Sequence[str]], bool]
 
 
-def read_tables(path: Path, is_header: IsHeader) -> list[Table]:
+def read_tables(path: Path, is_header: IsHeader, note: Note) -> list[Table]:
     """A spreadsheet's table starts at the first row that `is_header`. Faults are `ValueError`s."""
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"larger than the limit of {MAX_BYTES // 10**6} MB for a tower list")
+    if path.is_dir():
+        return _gis({PurePosixPath(path.stem + GEODATABASE, each.name): each for each in path.iterdir()}, note)
+    _limit("it is", [path.stat().st_size])
     content = path.read_bytes()
     if content.startswith(b"PK\3\4"):
-        return _archive(path, is_header)
+        return _archive(content, is_header, note)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("an old or encrypted Excel file: save it as .xlsx, with no password")
     beside = {other.suffix.lower(): other for other in path.parent.iterdir() if other.stem == path.stem}
-    if (
-        tables := gis_tables(path.stem, content, lambda suffix: suffix in beside and beside[suffix].read_bytes())
-    ) is not None:
-        return tables
+    if path.suffix.lower() in FORMATS[".shp"] and ".shp" in beside:
+        return read_tables(beside[".shp"], is_header, note)
+    by_name = path.suffix.lower() if path.suffix.lower() in FORMATS.keys() - {".tab"} else None  # which may be tabs
+    if kind := next((suffix for suffix, start in _SIGNATURES.items() if re.match(start, content)), by_name):
+        own = {suffix: beside[suffix] for suffix in FORMATS[kind] if suffix in beside} | {kind: path}
+        return _gis({PurePosixPath(path.stem + suffix): each for suffix, each in own.items()}, note)
+    return _text_tables(content, is_header)
+
+
+def _limit(what: str, sizes: Iterable[int]) -> None:
+    if sum(sizes) > MAX_BYTES:
+        raise ValueError(f"{what} larger than the limit of {MAX_BYTES // 10**6} MB for a tower list")
+
+
+def _gis(files: dict[PurePosixPath, Path], note: Note) -> list[Table]:
+    files = {name: path for name, path in files.items() if path.is_file()}
+    _limit("its files are", (path.stat().st_size for path in files.values()))
+    return _layers({name: path.read_bytes() for name, path in files.items()}, note)
+
+
+def _layers(files: dict[PurePosixPath, bytes], note: Note) -> list[Table]:
+    if any(name.suffix == ".kml" and b"dji.com/wpmz" in content[:2000] for name, content in files.items()):
+        raise ValueError(_ROUTE)
+    return gis_tables(files, note)
+
+
+def _text_tables(content: bytes, is_header: IsHeader) -> list[Table]:
     text = content.decode("utf-8-sig")
-    if text.lstrip().startswith("{"):
-        return [geojson_table(json.loads(text))]
     for separator in ",;\t|":  # the header also settles the separator
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator != "\t")
         if table := _table("", ((f"line {reader.line_num}", row) for row in reader), is_header):
@@ -46,53 +78,85 @@ def read_tables(path: Path, is_header: IsHeader) -> list[Table]:
 
 def _table(name: str, lines: Iterable[tuple[str, Sequence[Any]]], is_header: IsHeader) -> Table | None:
     header: list[str] | None = None
+    headings: list[str] = []
     rows = []
     for where, cells in lines:
         texts = ["" if cell is None else str(cell).strip() for cell in cells]
         if header is None:
-            header = texts if is_header(texts) else None
+            if is_header(texts):
+                header, headings = texts, _distinct(texts)
         elif any(texts) and texts != header:
             if any(texts[len(header) :]):
                 raise ValueError(f"{where}: more cells than headings; is a decimal comma unquoted?")
-            if twice := [heading for heading in header if heading and header.count(heading) > 1]:
-                raise ValueError(f"two columns have the heading {twice[0]!r}")
-            rows.append(Row(where, dict(zip(header, [*cells, *[""] * len(header)], strict=False))))
+            rows.append(Row(where, dict(zip(headings, [*cells, *[""] * len(header)], strict=False))))
     return None if header is None else Table(name, rows)
 
 
-def _archive(path: Path, is_header: IsHeader) -> list[Table]:
+def _distinct(header: Sequence[str]) -> list[str]:
+    headings: list[str] = []
+    for number, text in enumerate(header, 1):
+        text = " ".join(text.split()) or f"column {number}"
+        headings.append(next(each for n in count(1) if (each := f"{text} ({n})" if n > 1 else text) not in headings))
+    return headings
+
+
+def _archive(content: bytes, is_header: IsHeader, note: Note) -> list[Table]:
+    """Python stops unpacking a member at the size that the archive states, so that size can be trusted."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
-                raise ValueError(f"it unpacks to more than the limit of {_MAX_UNPACKED // 10**6:,} MB")
-            if "xl/workbook.xml" in archive.namelist():
-                return _sheets(path, is_header)
-            members = {name.lower(): name for name in archive.namelist()}
-
-            def beside(name: str, suffix: str) -> bytes | Literal[False]:
-                other = name.rpartition(".")[0] + suffix
-                return other in members and archive.read(members[other])
-
-            layers = [name for name in members if _LAYER.search(name)]
-            found = [
-                gis_tables(Path(members[n]).stem, archive.read(members[n]), partial(beside, n), packed=True)
-                for n in layers
-            ]
-    except zipfile.BadZipFile as error:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = {_member(each.filename): each for each in archive.infolist() if not each.is_dir()}
+            if PurePosixPath("xl/workbook.xml") in members:
+                _limit(
+                    "unpacked, it is", (each.file_size for name, each in members.items() if "media" not in name.parts)
+                )
+                return list(_sheets(content, archive, is_header, note))
+            if any(name.suffix == ".wpml" for name in members):
+                raise ValueError(_ROUTE)
+            wanted = {
+                name: each
+                for name, each in members.items()
+                if not name.name.startswith(".") and (name.suffix in _PARTS or name.parent.suffix == GEODATABASE)
+            }
+            _limit("unpacked, it is", (each.file_size for each in wanted.values()))
+            files = {name: archive.read(each) for name, each in wanted.items()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, SyntaxError) as error:
         raise ValueError(f"a damaged archive ({error})") from error
-    if not found or None in found:
-        raise ValueError("an archive with no Excel sheet, KML, shapefile, GeoPackage or GPX that can be read")
-    return [table for tables in found for table in tables or ()]
+    if not any(name.suffix in FORMATS or name.parent.suffix == GEODATABASE for name in files):
+        raise ValueError("an archive with no Excel sheet and no GIS file. Unpack it, or save the list as .xlsx or CSV")
+    return _layers(files, note)
 
 
-def _sheets(path: Path, is_header: IsHeader) -> list[Table]:
+def _member(name: str) -> PurePosixPath:
+    path = PurePosixPath(name.replace("\\", "/").replace(":", "_"))
+    return path.with_suffix(path.suffix.lower()) if path.suffix else path
+
+
+def _sheets(content: bytes, archive: zipfile.ZipFile, is_header: IsHeader, note: Note) -> Iterator[Table]:
     from openpyxl import load_workbook
 
-    def lines(sheet: Any) -> Iterator[tuple[str, Sequence[Any]]]:
-        sheet.reset_dimensions()  # other programs state them wrongly
-        return ((f"sheet {sheet.title!r}, row {n}", row) for n, row in enumerate(sheet.iter_rows(values_only=True), 1))
+    with warnings.catch_warnings(action="ignore"):  # about styles that it does not keep
+        for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
+            if sheet.sheet_state != "visible":
+                note(f"The tower list's sheet {sheet.title!r} is hidden, and was left out.")
+            elif table := _table(sheet.title, _lines(sheet, archive), is_header):
+                yield table
+            else:
+                note(f"The tower list's sheet {sheet.title!r} has no table of towers, and was left out.")
 
-    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about styles that it does not keep
-        sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
-        tables = [_table(sheet.title, lines(sheet), is_header) or Table(sheet.title, []) for sheet in sheets]
-    return tables
+
+def _lines(sheet: Any, archive: zipfile.ZipFile) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Cells that are merged down a column all have the value of the first. openpyxl's reader does not list them."""
+    from openpyxl.utils import range_boundaries
+
+    ranges = (range_boundaries(each.decode()) for each in _MERGED.findall(archive.read(sheet._worksheet_path)))
+    ends = {(top, left - 1): bottom for left, top, _, bottom in ranges}
+    running: dict[int, tuple[int, Any]] = {}  # by column: the last row of its merged cell, and the value
+    sheet.reset_dimensions()  # other programs state them wrongly
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = dict(enumerate(row))
+        running |= {column: (ends[number, column], cells[column]) for column in cells if (number, column) in ends}
+        cells |= {column: value for column, (last, value) in running.items() if number <= last}
+        yield (
+            f"sheet {sheet.title!r}, row {number}",
+            [cells.get(column) for column in range(max(cells, default=-1) + 1)],
+        )

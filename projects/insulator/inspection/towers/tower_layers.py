@@ -1,21 +1,52 @@
-"""The layers of GIS files as tables: GeoJSON, KML, GPX, shapefile and GeoPackage.
+"""The layers of GIS files as tables, read by GDAL.
 
-GDAL reads them all, but would add 100 MB to an engineer's install.
+GDAL follows addresses that it finds in a file, and writes indices beside some. So it reads a copy, in a process of its
+own that cannot reach the network. That also keeps its settings and its crashes out of the caller's program.
 """
 
-import io
+import html
+import json
+import os
 import re
-import sqlite3
-import struct
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from typing import Any, Literal, NamedTuple
-from xml.etree import ElementTree
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<(\w+:)?(kml|gpx)\b")
-_WESTERN = (b"\x03", b"\x57")  # in a DBF's header, these state Windows-1252
+# The suffix that names each format, and those of the files that belong to it.
+FORMATS = {
+    ".shp": (".dbf", ".shx", ".prj", ".cpg"),
+    ".gpkg": (".gpkg-wal",),
+    ".tab": (".dat", ".map", ".id", ".ind"),
+    ".mif": (".mid",),
+    ".gml": (".xsd",),
+    **dict.fromkeys((".kml", ".gpx", ".geojson", ".fgb"), ()),
+}
+GEODATABASE = ".gdb"  # a folder
 
-Beside = Callable[[str], bytes | Literal[False]]  # the content of the file with the same name and another suffix
+_PATIENCE = 300  # seconds
+_OFFLINE = {
+    # These drivers open whatever a file names: a server, another file, or a program.
+    "GDAL_SKIP": "OGR_VRT GDALG GPSBabel ADBC AIVector HTTP WFS OAPIF OGCAPI CSW EEDA Elasticsearch Carto AmigoCloud "
+    "PLSCENES NGW",
+    # Any other request fails before a socket is opened, because curl knows no such kind of proxy.
+    **dict.fromkeys(("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY"), "offline://none"),
+    **dict.fromkeys(("PROJ_NETWORK", "GML_DOWNLOAD_SCHEMA"), "OFF"),
+    "SHAPE_RESTORE_SHX": "YES",
+}
+_COPY = "list"
+_LINK = re.compile(rb"<(?:\w+:)?NetworkLink\b.{0,4000}?<(?:\w+:)?href>\s*(?:<!\[CDATA\[)?([^<\]]*)", re.S)
+_LINKED_SYSTEM = re.compile(rb'"crs"\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,2000}?"type"\s*:\s*"(?:link|url)"', re.I)
+_OF_DISPLAY = {"timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
+_PAIR = re.compile(r"<tr\b[^>]*>\s*" + r"<t[dh]\b[^>]*>((?:(?!</?t[dhr]\b).)*)</t[dh]>\s*" * 2 + "</tr>", re.S | re.I)
+_PLAIN_FOLDER = re.compile(r"(tower|structure|pylon|pole|mast|support|point|placemark|waypoint)s?|", re.I)
+
+Note = Callable[[str], None]
 
 
 class Row(NamedTuple):
@@ -25,124 +56,125 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    name: str  # of the sheet or layer
+    name: str  # of the sheet, layer or folder
     rows: list[Row]
     crs: str | None = None
     has_shapes: bool = False
 
 
-def gis_tables(name: str, content: bytes, beside: Beside, *, packed: bool = False) -> list[Table] | None:
-    """None if `content` is in none of these formats. A `packed` KML may link to the others in its archive."""
-    try:
-        if content.startswith(b"SQLite format 3"):
-            return list(_geopackage(content))
-        if content.startswith(b"\0\0\x27\x0a"):
-            return [_shapefile(name, content, beside)]
-        if not (xml := _XML.match(content)):
-            return None
-        root = ElementTree.fromstring(content)
-        if any(not packed or ":" in (link.text or "") for link in root.iterfind(".//{*}NetworkLink//{*}href")):
-            raise ValueError("it links to another file, which is not fetched. Give that file instead")
-        return list(_kml(root, "")) if xml[4] == b"kml" else [_gpx(root)]
-    except (sqlite3.Error, struct.error, ElementTree.ParseError, LookupError, TypeError) as error:
-        raise ValueError(f"it is damaged, or not laid out as its format requires ({error})") from error
+def gis_tables(files: Mapping[PurePosixPath, bytes], note: Note) -> list[Table]:
+    """`files` are by their names, with suffixes in lower case. Faults are `ValueError`s."""
+    sets = [name for name in files if name.suffix in FORMATS]
+    sets += sorted({name.parent for name in files if name.parent.suffix == GEODATABASE})
+    with TemporaryDirectory() as scratch:
+        copies = [_copy(name, files, Path(scratch, str(number)), note) for number, name in enumerate(sets)]
+        read = _run_gdal(copies)
+
+    def plain(message: str) -> str:
+        for name, copy in zip(sets, copies, strict=True):
+            message = message.replace(str(copy), name.name)
+        return " ".join(message.partition("; It might help")[0].split())[:300]
+
+    if "error" in read:
+        raise ValueError(f"it is damaged, or not laid out as its format requires ({plain(read['error'])})")
+    for warning in list(dict.fromkeys(read["warnings"]))[:3]:
+        note(f"GDAL, reading the tower list, said: {plain(warning)}")
+    return [table for name, layers in zip(sets, read["files"], strict=True) for table in _tables(name, layers)]
 
 
-def _kml(folder: ElementTree.Element, name: str) -> Iterator[Table]:
-    from shapely import GeometryCollection, MultiPoint, box
-
-    rows = []
-    for number, mark in enumerate(folder.iterfind("{*}Placemark"), 1):
-        cells = {"name": mark.findtext("{*}name"), "feature id": mark.get("id")}
-        cells |= {data.get("name", ""): data.findtext("{*}value") for data in mark.iterfind(".//{*}Data")}
-        cells |= {data.get("name", ""): data.text for data in mark.iterfind(".//{*}SimpleData")}
-        points = [
-            [float(part) for part in (at.text or "").split(",")[:2]]
-            for at in mark.iterfind(".//{*}Point/{*}coordinates")
-        ]
-        if points or not any(mark.find(f".//{{*}}{line}") is not None for line in ("LineString", "Track")):
-            other = box(0, 0, 1, 1) if mark.find(".//{*}Polygon") is not None else GeometryCollection()
-            rows.append(Row(f"{name} placemark {number}".strip(), cells, MultiPoint(points) if points else other))
-    yield Table(name, rows, "EPSG:4326", has_shapes=True)
-    for inner in (each for each in folder if each.tag.rpartition("}")[2] in ("Document", "Folder")):
-        yield from _kml(inner, inner.findtext("{*}name", "").strip())
-
-
-def _gpx(root: ElementTree.Element) -> Table:
-    """A route repeats the waypoints, and a track is the path of whoever carried the receiver."""
-    from shapely import Point
-
-    rows = [
-        Row(
-            f"point {n}",
-            {"name": each.findtext("{*}name")},
-            Point(float(each.attrib["lon"]), float(each.attrib["lat"])),
-        )
-        for n, each in enumerate(root.findall("{*}wpt") or root.findall("{*}rte/{*}rtept"), 1)
-    ]
-    return Table("", rows, "EPSG:4326", has_shapes=True)
+def _copy(name: PurePosixPath, files: Mapping[PurePosixPath, bytes], folder: Path, note: Note) -> Path:
+    """Under a plain name, because GDAL and pyogrio read meanings into some."""
+    copy = folder / f"{_COPY}{name.suffix}"
+    if name.suffix == GEODATABASE:
+        parts = {copy / each.name: files[each] for each in files if each.parent == name}
+    else:
+        own = {suffix: files.get(name.with_suffix(suffix)) for suffix in (name.suffix, *FORMATS[name.suffix])}
+        if name.suffix == ".shp":
+            own[".cpg"] = _code_page(own[".cpg"], own[".dbf"])
+        parts = {copy.with_suffix(suffix): content for suffix, content in own.items() if content is not None}
+    if name.suffix == ".geojson" and _LINKED_SYSTEM.search(files[name]):
+        raise ValueError("its coordinate system is a link, which is not fetched; export it in WGS 84")
+    if name.suffix == ".kml":
+        for link in (each.decode(errors="replace").strip() for each in _LINK.findall(files[name])):
+            if not any(PurePosixPath(link).stem == each.stem for each in files if each != name) or ":" in link:
+                note(f"The tower list links to another file, {link[:80]!r}, which is not fetched. Give that file too.")
+    for path, content in parts.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return copy
 
 
-def _shapefile(name: str, content: bytes, beside: Beside) -> Table:
-    import shapefile
-    from shapely.geometry import shape
-
-    if not (table := beside(".dbf")):
+def _code_page(stated: bytes | None, table: bytes | None) -> bytes | None:
+    """GDAL does not know ArcGIS's "ANSI 1251", and would read UTF-8 as Latin-1 where no file states it."""
+    if not table:
         raise ValueError("its .dbf file, which names the towers, is not beside it")
-    stated = (beside(".cpg") or b"").decode().strip()
-    encoding = {"88591": "latin-1", "65001": "utf-8"}.get(stated, stated) or (
-        "cp1252" if table[29:30] in _WESTERN else "utf-8"
-    )
+    if stated:
+        return re.sub(rb"(?i)^\W*(?:ANSI|OEM|Windows)\W*", b"", stated.strip()).replace(b"65001", b"UTF-8")
+    with suppress(UnicodeDecodeError):
+        table[int.from_bytes(table[8:10], "little") :].decode()
+        return b"UTF-8"
+    return None
+
+
+def _run_gdal(paths: list[Path]) -> dict[str, Any]:
+    ours = {
+        name: value for name, value in os.environ.items() if not re.match("(?i)GDAL_|OGR_|CPL_|LIBKML_|no_proxy", name)
+    }
+    command = [sys.executable, "-P", Path(__file__).with_name("gdal_layers.py"), *paths]
     try:
-        pairs = list(
-            shapefile.Reader(shp=io.BytesIO(content), dbf=io.BytesIO(table), encoding=encoding).iterShapeRecords()
-        )
-    except shapefile.ShapefileException as error:
-        raise ValueError(f"it cannot be read ({error})") from error
-    rows = [
-        Row(f"feature {n}", pair.record.as_dict(), shape(pair.shape) if pair.shape.points else None)
-        for n, pair in enumerate(pairs, 1)
-    ]
-    return Table(name, rows, (beside(".prj") or b"").decode("utf-8-sig").strip() or None, has_shapes=True)
+        done = subprocess.run(command, env=ours | _OFFLINE, input=b"", capture_output=True, timeout=_PATIENCE)  # type: ignore[arg-type]
+    except subprocess.TimeoutExpired as error:
+        raise ValueError(f"GDAL had not read it after {_PATIENCE // 60} minutes") from error
+    if done.returncode:
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(f"GDAL stopped while reading it ({last or done.returncode})")
+    return json.loads(done.stdout)
 
 
-def _geopackage(content: bytes) -> Iterator[Table]:
+def _tables(file: PurePosixPath, layers: list[dict[str, Any]]) -> Iterator[Table]:
     from shapely import from_wkb
 
-    def shape(blob: bytes | None) -> Any:
-        """A header and an envelope, whose size the flags give, come before the geometry."""
-        return from_wkb(blob[8 + (0, 32, 48, 48, 64)[blob[3] >> 1 & 7] :], on_invalid="ignore") if blob else None
-
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.deserialize(content[:18] + b"\1\1" + content[20:])  # without the flag for a write-ahead log
-        database.row_factory = sqlite3.Row
-        layers = "SELECT * FROM gpkg_geometry_columns LEFT JOIN gpkg_spatial_ref_sys USING (srs_id)"
-        for layer in database.execute(layers).fetchall():
-            name, column = layer["table_name"], layer["column_name"]
-            features = map(dict, database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""'))))
-            rows = [
-                Row(f"layer {name!r}, feature {n}", cells, shape(cells.pop(column)))
-                for n, cells in enumerate(features, 1)
-            ]
-            by_code = layer["organization"].upper() == "EPSG"
-            crs = f"EPSG:{layer['organization_coordsys_id']}" if by_code else layer["definition"]
-            yield Table(name, rows, None if "undefined" in crs.lower() else crs, has_shapes=True)
+    if file.suffix == ".gpx":  # a route repeats the waypoints, and a track is the path of whoever carried the receiver
+        layers = [each for each in layers if each["name"] in ("waypoints", "route_points") and each["features"]][:1]
+    names = [file.stem if each["name"] == _COPY else each["name"] for each in layers]
+    for name, layer in zip(_folders(names) if file.suffix == ".kml" else names, layers, strict=True):
+        rows = [
+            Row(
+                f"{name} feature {number}".strip(),
+                _placemark(cells) if file.suffix == ".kml" else cells,
+                from_wkb(shape, on_invalid="ignore"),
+            )
+            for number, (shape, cells) in enumerate(layer["features"], 1)
+        ]
+        stated = layer["crs"] if "undefined" not in (layer["crs"] or "")[:40].lower() else None
+        yield Table(name, rows, stated, has_shapes=True)
 
 
-def geojson_table(document: dict[str, Any]) -> Table:
-    from shapely.errors import ShapelyError
-    from shapely.geometry import shape
+def _folders(layers: list[str]) -> Iterator[str]:
+    """GDAL lists nested folders flat, each after its parent, and numbers those of one name.
 
-    rows = []
-    try:
-        for number, feature in enumerate(document.get("features", [document]), 1):
-            cells, geometry = dict(feature.get("properties") or {}), feature["geometry"]
-            if feature.get("id") is not None:
-                cells["feature id"] = feature["id"]
-            if not geometry or "LineString" not in geometry["type"]:
-                rows.append(Row(f"feature {number}", cells, shape(geometry) if geometry else None))
-        stated = (document.get("crs") or {}).get("properties")
-        crs = stated and (stated.get("name") or f"EPSG:{stated['code']}")
-    except (AttributeError, KeyError, IndexError, TypeError, ShapelyError) as error:
-        raise ValueError("not a GeoJSON FeatureCollection of points") from error
-    return Table("", rows, crs, has_shapes=True)
+    A name that recurs, or says only "Towers", is a subfolder's. Its line is the last folder with a name of its own.
+    """
+    names = [re.sub(r" \(#\d+\)$|^Layer\d+$", "", name).strip() for name in layers]
+    times, line = Counter(name for name, _ in groupby(names)), ""  # a document often has its only folder's name
+    for name in names:
+        if _PLAIN_FOLDER.fullmatch(name):
+            yield line
+        elif times[name] > 1:
+            yield f"{line} {name}".strip()
+        else:
+            yield (line := name)
+
+
+def _placemark(cells: dict[str, Any]) -> dict[str, Any]:
+    """ArcGIS writes a feature's fields as a table in its description."""
+
+    def text(markup: str) -> str:
+        return html.unescape(re.sub(r"<[^<>]*>", " ", markup)).strip()
+
+    kept = {"feature id" if name == "id" else name: value for name, value in cells.items() if name not in _OF_DISPLAY}
+    described = kept.pop("description", None) or ""
+    pairs = {text(name): text(value).replace("<Null>", "") for name, value in _PAIR.findall(described)}
+    return (pairs or {"description": text(described)}) | {
+        name: value for name, value in kept.items() if value is not None
+    }

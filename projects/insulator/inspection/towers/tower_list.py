@@ -1,239 +1,161 @@
-"""From the tables of a tower list to towers: which column names them, and where they stand in WGS 84."""
+"""From the tables of a tower list to towers: what each is called, and which rows are one structure."""
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from insulator.core.errors import InsulatorError
 from insulator.core.wording import count
 from insulator.inspection.media import Position
-from insulator.inspection.towers.tower import Tower
+from insulator.inspection.towers.coordinates import Locator, is_header
+from insulator.inspection.towers.headings import LINES, STRINGS, asked_for, by_software, columns, identifiers, text_of
+from insulator.inspection.towers.tower import EARTH_RADIUS, Tower, in_space, metres
 from insulator.inspection.towers.tower_files import read_tables
-from insulator.inspection.towers.tower_layers import Row, Table
+from insulator.inspection.towers.tower_layers import GEODATABASE, Note, Row, Table
 
-# Headings are compared without case, punctuation or units, and each list has the likeliest first.
-_PLACES = ("tower", "structure", "struct", "str", "pylon", "pole", "mast", "support", "asset")
-_ENDINGS = ("id", "no", "nr", "num", "number", "name")
-_NAMES = ("id", "name", "label", "ref", "number", "no", "nr", "featureid", "oid", "objectid", "fid")
-_LINES = tuple(line + ending for line in ("line", "circuit", "feeder", "route") for ending in ("", *_ENDINGS))
-_AXES = {
-    "NS": ("latitude", "lat", "y", "pointy", "ycoord", "ycoordinate", "northing", "north"),
-    "EW": ("longitude", "lon", "long", "lng", "x", "pointx", "xcoord", "xcoordinate", "easting", "east"),
+_ONE_STRUCTURE = 3.0  # metres within which two rows are circuits on one tower
+_LONGEST_DETAIL = 200
+_HEADER = "id,latitude,longitude"
+_REMARKS = {
+    "shape": "Left out of the tower list, because a tower must be a point: {}.",
+    "nowhere": "Left out of the tower list, for want of a position: {}.",
+    "nameless": "In the tower list, these have no name, and go by their place in it: {}.",
+    "strings": "In the tower list, the number of strings is not a whole number, and was not used: {}.",
+    "twice": "The tower list has the same name at different positions, so the later ones are numbered: {}.",
 }
-_SHAPES, _SYSTEMS = ("wkt", "geometry", "geom", "thegeom", "wktgeom"), ("crs", "srs", "srid", "epsg")
-_UNITS = r"wgs.?84|etrs.?89|nad.?83|gps|decimal|degrees?|deg\b|\bdd\b|dms\b|\bm\b"  # these datums agree to 2 m
-_HEMISPHERE = re.compile(r"(?:^|[\W_])(N|S|E|W|NORTH|SOUTH|EAST|WEST)\W*$")
 
-_SERIAL = re.compile(rf"(?:{'|'.join(_PLACES)})?(?!.*[^\W\d_]{{4}}).*\d.*", re.I)  # a number, and no other word
-_BLANKS = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")  # control characters too: names are printed to a terminal
-_ANGLE = re.compile(r"""([NSEW]?)([-+]?)([\d.]+)(?:[°º ]+([\d.]+)(?:['′’ ]+([\d.]+))?)?[°º'′’"″” ]*([NSEW]?)""")
+Remarks = dict[str, list[str]]  # by a key of `_REMARKS`: the rows that it is about
 
 
 class _Listed(NamedTuple):
-    where: str
     name: str
     line: str  # tells towers of one name apart
     position: Position
+    details: dict[str, str]
+    strings: int | None
 
 
 def read_towers(
-    path: Path, id_columns: Sequence[str] = (), crs: str | None = None, note: Callable[[str], None] = lambda text: None
+    path: Path, id_columns: Sequence[str] = (), crs: str | None = None, note: Note = lambda text: None
 ) -> list[Tower]:
-    """`crs` is for a file that states no coordinate system. `note` is told what was left out."""
-    if not path.is_file():
+    """`crs` is for a file that states no coordinate system. `note` is told what was left out or made up."""
+    if not path.is_file() and not (path.is_dir() and path.suffix.lower() == GEODATABASE):
         raise InsulatorError(f"{path}: no such tower list")
+    notes: list[str] = []
+    remarks: Remarks = defaultdict(list)
     try:
-        tables = read_tables(path, _is_header)
-        if not tables:
-            raise ValueError("no header row names the columns. Start the list with: id,latitude,longitude")
-        listed = [each for table in tables for each in _read(table, id_columns, crs, note)]
-        if not listed:
-            raise ValueError("it lists no towers. A table needs a header such as: id,latitude,longitude")
-        return _named_apart(listed)
+        tables = read_tables(path, is_header, notes.append)
+        several = sum(bool(table.rows) for table in tables) > 1
+        listed = [each for table in tables for each in _read(table, id_columns, crs, remarks, several)]
     except UnicodeDecodeError as error:
         raise InsulatorError(f'{path}: not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8"') from error
     except (ValueError, csv.Error) as error:
         raise InsulatorError(f"{path}: {error}") from error
+    towers = _towers(_structures(listed), remarks)
+    for kind, rows in remarks.items():
+        notes.append(_REMARKS[kind].format(", ".join(rows[:5]) + (f" and {len(rows) - 5:,} more" if rows[5:] else "")))
+    if not towers:
+        cause = "it lists no towers" if tables or notes else f"no header row names the columns. Head them: {_HEADER}"
+        raise InsulatorError(" ".join([f"{path}: {cause}" + "." * bool(notes), *notes]))
+    if shared := sum(bool(tower.names) for tower in towers):
+        notes.append(f"In the tower list, rows at one position are one structure: {count(shared, 'such structure')}.")
+    for each in notes:
+        note(each)
+    return towers
 
 
-def _read(table: Table, id_columns: Sequence[str], crs: str | None, note: Callable[[str], None]) -> Iterator[_Listed]:
+def _read(table: Table, asked: Sequence[str], crs: str | None, remarks: Remarks, several: bool) -> Iterator[_Listed]:
     headings = tuple(dict.fromkeys(heading for row in table.rows for heading in row.cells))
-    placed, areas = [], 0
-    for row in table.rows:
-        shape, stated = _shape(row, table, headings)
-        if shape is not None and "LineString" in shape.geom_type:  # the power line itself
-            continue
-        if shape is not None and shape.geom_type != "Point":
-            areas += 1
-        else:
-            placed.append((row, shape, stated or crs))
-    if areas:
-        note(f"Left out of the tower list, because a tower must be a point: {count(areas, 'other shape')}.")
-    if not placed:
-        if not table.has_shapes and table.name:
-            note(f"The tower list's sheet {table.name!r} has no table of towers, and was left out.")
+    locator = Locator(table, headings, crs)
+    if not (placed := list(_placed(table, locator, remarks))):
         return
-    columns = [_asked_for(name, headings) for name in id_columns] or [
-        _identifier([row for row, *_ in placed], headings)
-    ]
-    line = _column(headings, _LINES)
-    for row, shape, system in placed:
-        if not (name := " ".join(filter(None, (_text(row.cells.get(column)) for column in columns)))):
-            raise ValueError(f"{row.where}: the tower has no identifier under {columns[0]!r}")
-        position = _position(row, shape, system, headings)
-        yield _Listed(row.where, name, _text(row.cells.get(line)) if line else table.name, position)
+    rows, others = [row for row, _ in placed], tuple(each for each in headings if each not in locator.columns)
+    naming = [asked_for(name, headings) for name in asked]
+    fallbacks = [] if naming else identifiers(rows, others)
+    naming = naming or [fallbacks.pop(0)]
+    lines, strings = columns(others, LINES)[:2], columns(others, STRINGS)[:1]
+    if len(both := {tuple(text_of(row.cells.get(each)) for each in lines) for row in rows}) == len(
+        {*(each[:1] for each in both)}
+    ):
+        lines = lines[:1]  # a second column counts only if it says more, as a circuit's number does
+    made_up = {each for each in others if by_software(each, [text_of(row.cells.get(each)) for row in rows])}
+    kept = [each for each in others if each not in (*naming, *strings, *made_up)]
+    for row, point in placed:
+        cells = {heading: text_of(row.cells.get(heading)) for heading in headings}
+        name = " ".join(filter(None, (cells[each] for each in naming)))
+        name = name or next((f"{each} {cells[each]}" for each in fallbacks if cells[each]), "")
+        if not name and not table.has_shapes:
+            raise ValueError(f"{row.where}: the tower has no identifier under {naming[0]!r}")
+        if not name:
+            remarks["nameless"].append(name := text_of(row.where))
+        details = {text_of(each): cells[each][:_LONGEST_DETAIL] for each in kept if cells[each]}
+        line = " ".join(dict.fromkeys(cells[each] for each in lines if cells[each] and each not in naming))
+        if not lines and several and (line := text_of(table.name)):
+            details = {"Listed under": line} | details
+        written = next((cells[each] for each in strings), "")
+        number = re.fullmatch(r"(\d{1,4})([.,]0*)?", written)
+        if written and not number:
+            remarks["strings"].append(row.where)
+        yield _Listed(name, line, locator.position(row, point), details, int(number[1]) or None if number else None)
 
 
-def _named_apart(listed: list[_Listed]) -> list[Tower]:
-    """Lines often number their towers from 1, and then every name gets its line."""
-    repeats = len({each.name for each in listed}) < len({(each.name, each.position) for each in listed})
-    towers: dict[str, Tower] = {}
-    for where, name, line, position in listed:
-        whole = f"{line} {name}".strip() if repeats else name
-        if towers.setdefault(whole, Tower(whole, position)).position != position:
-            raise ValueError(
-                f"{where}: {name!r} is listed twice, at different positions. If other columns tell them apart, "
-                "name those with --tower-id"
-            )
-    return list(towers.values())
-
-
-@lru_cache
-def _plain(heading: str) -> str:
-    return re.sub(
-        rf"\(.*\)|\[.*\]|{_UNITS}|[\W_]",
-        "",
-        heading.lower().replace("@", "feature ").replace("#", " no").replace("_", " "),
-    )
-
-
-@lru_cache
-def _column(headings: tuple[str, ...], names: tuple[str, ...]) -> str | None:
-    known = [heading for heading in headings if _plain(heading) in names]
-    return min(known, key=lambda heading: names.index(_plain(heading)), default=None)
-
-
-@lru_cache
-def _axis(headings: tuple[str, ...], axis: str) -> str | None:
-    names = _AXES[axis]
-    return _column(headings, (*names, *(name + side.lower() for name in names[:5] for side in axis)))
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    headings = tuple(cells)
-    return bool(_column(headings, _SHAPES) or all(_axis(headings, axis) for axis in _AXES))
-
-
-def _text(value: Any) -> str:
-    if value is None or value != value:  # GIS tools leave NaN in an empty cell
-        return ""
-    return _BLANKS.sub(" ", f"{value:.15g}" if isinstance(value, float) else str(value)).strip()
-
-
-def _asked_for(name: str, headings: tuple[str, ...]) -> str:
-    for heading in sorted(headings, key=lambda heading: heading != name):
-        if heading.casefold() == name.casefold():
-            return heading
-    raise ValueError(f"--tower-id {name!r}: the columns are {', '.join(headings)}")
-
-
-def _identifier(rows: Sequence[Row], headings: tuple[str, ...]) -> str:
-    """By its heading, unless its values show it to be a kind of structure, such as Lattice."""
-    ranks: dict[str, tuple[int, ...]] = {}
-    for heading in headings:
-        plain, values = _plain(heading), [_text(row.cells.get(heading)) for row in rows]
-        ending = next((n for n, end in enumerate(_ENDINGS) for place in _PLACES if plain == place + end), None)
-        if plain == "identifier" or ending is not None:
-            rank = 0, -1 if ending is None else ending
-        elif plain in _PLACES:
-            rank = (1, 0) if all(_SERIAL.fullmatch(value) for value in values if value) else (3, 0)
-        elif plain in _NAMES:
-            rank = 2, _NAMES.index(plain)
-        else:
+def _placed(table: Table, locator: Locator, remarks: Remarks) -> Iterator[tuple[Row, Any]]:
+    """The rows that are towers, each with its point if it has a geometry. Lines are the power line itself."""
+    for row in table.rows:
+        texts = list(filter(None, map(text_of, row.cells.values())))
+        label = text_of(row.cells.get("Name")) or next(iter(texts), "")
+        label = f"{row.where} ({label[:40]!r})" if label else row.where
+        if (shapes := locator.shapes(row)) is None:
+            # A total or a footnote has no position either, but a row that starts like a tower's must have one.
+            if locator.has_coordinates(row) or (texts and re.fullmatch(r"\S*\d\S*", texts[0])):
+                yield row, None
+            else:
+                remarks["nowhere"].append(label)
             continue
-        ranks[heading] = (not any(values), rank[0] > 1 and not all(values), *rank)
-    best = [heading for heading, rank in ranks.items() if rank == min(ranks.values())]
-    if len({tuple(row.cells.get(heading) for row in rows) for heading in best}) != 1:
-        columns = ", ".join(filter(None, best or headings)) or "none"
-        raise ValueError(
-            f"it is not clear which column names the towers. Give one with --tower-id; there are {columns}"
-        )
-    return best[0]
+        points = {(each.x, each.y): each for each in shapes if each.geom_type == "Point"}
+        if len(points) == 1:
+            yield row, *points.values()
+        elif not shapes:
+            remarks["nowhere"].append(label)
+        elif points or any("LineString" not in each.geom_type for each in shapes):
+            remarks["shape"].append(label)
 
 
-def _shape(row: Row, table: Table, headings: tuple[str, ...]) -> tuple[Any, str | None]:
-    """The row's geometry, if it has one, and its coordinate system, if that is stated."""
-    shape, stated = row.shape, table.crs
-    if not table.has_shapes:
-        stated = _text(row.cells.get(_column(headings, _SYSTEMS) or ""))
-        if all(_axis(headings, axis) for axis in _AXES):
-            return None, stated
-        from shapely import from_wkt
-
-        system, _, text = _text(row.cells[str(_column(headings, _SHAPES))]).rpartition(";")
-        shape, stated = from_wkt(text, on_invalid="ignore"), system.upper().removeprefix("SRID=") or stated
-    if shape is None or shape.is_empty:
-        raise ValueError(f"{row.where}: the tower has no position")
-    return shape.geoms[0] if len(getattr(shape, "geoms", ())) == 1 else shape, stated
-
-
-def _position(row: Row, shape: Any, crs: str | None, headings: tuple[str, ...]) -> Position:
-    written = [row.cells[str(_axis(headings, axis))] for axis in _AXES] if shape is None else [shape.y, shape.x]
-    north, east = (_degrees(value, axis) for value, axis in zip(written, _AXES, strict=True))
-    if shape is None:
-        north, east = (_signed(*each, headings, crs) for each in zip((north, east), _AXES, strict=True))
-    if crs and north is not None and east is not None:
-        east, north = _to_wgs84(crs)(east, north)
-    if position := Position.of_fix(north, east):
-        return position
-    raise ValueError(
-        f"{row.where}: latitude {written[0]!r} and longitude {written[1]!r} are not a position in "
-        + (crs or "WGS 84 degrees, such as 46.8426 and -91.9945. Name another system with --tower-crs, as EPSG:25832")
-    )
+def _structures(listed: list[_Listed]) -> list[list[_Listed]]:
+    """A row joins the first structure near it. Space is cut into cubes, so that few are compared."""
+    structures: list[list[_Listed]] = []
+    cubes: dict[tuple[int, ...], list[list[_Listed]]] = defaultdict(list)
+    for each in listed:
+        point = [part * EARTH_RADIUS / (2 * _ONE_STRUCTURE) for part in in_space(each.position)]
+        near = (rows for cube in product(*((round(x) - 1, round(x)) for x in point)) for rows in cubes.get(cube, ()))
+        if same := next((rows for rows in near if metres(rows[0].position, each.position) <= _ONE_STRUCTURE), None):
+            same.append(each)
+        else:
+            structures.append([each])
+            cubes[tuple(int(x // 1) for x in point)].append(structures[-1])
+    return structures
 
 
-def _signed(value: float | None, axis: str, headings: tuple[str, ...], crs: str | None) -> float | None:
-    """A heading such as `Longitude (W)` gives its column's sign. Any other remark in it must be understood too."""
-    heading = str(_axis(headings, axis))
-    bare = re.sub(_UNITS, "", heading.replace("_", " "), flags=re.I).upper()
-    side = _HEMISPHERE.search(bare)
-    remarks = re.sub(r"\b(N|S|E|W|NORTH|SOUTH|EAST|WEST)\b|[\W_º]", "", " ".join(re.findall(r"[(\[](.*?)[)\]]", bare)))
-    if remarks and not crs:
-        raise ValueError(f"the heading {heading!r} is not understood. If it names a system, give that with --tower-crs")
-    either = re.search(r"\b[NSEW]\s*/\s*[NSEW]\b|[+-]", bare)  # as in "(E/W)" and "(+E, -W)"
-    return -abs(value) if value is not None and side and side[1][0] == axis[1] and not either else value
-
-
-@lru_cache
-def _to_wgs84(crs: str) -> Callable[[float, float], tuple[float, float]]:
-    """It takes and gives the east first."""
-    if crs == "EPSG:4326":
-        return lambda east, north: (east, north)
-    from pyproj import Transformer
-    from pyproj.exceptions import ProjError
-
-    try:
-        return Transformer.from_crs(
-            f"EPSG:{crs}" if crs.isdigit() else crs, 4326, always_xy=True, allow_ballpark=False
-        ).transform
-    except ProjError as error:
-        raise ValueError(f"its coordinate system, {crs[:80]}, cannot be converted; export it in WGS 84") from error
-
-
-def _degrees(value: Any, hemispheres: str) -> float | None:
-    """Decimal degrees with a point or a comma, or degrees, minutes and seconds."""
-    text = " ".join(str(value).upper().replace(",", ".").replace("−", "-").lstrip("'").split())
-    match = _ANGLE.fullmatch(re.sub(r"^([NSEW]) ", r"\1", text))
-    try:
-        if not match:
-            return float(text)
-        degrees, minutes, seconds = (float(part or 0) for part in match.group(3, 4, 5))
-    except ValueError:
-        return None
-    hemisphere = match[1] or match[6]
-    if hemisphere not in hemispheres or max(minutes, seconds) >= 60 or (hemisphere and match[2] == "-"):
-        return None
-    return (-1 if match[2] == "-" or hemisphere in ("S", "W") else 1) * (degrees + minutes / 60 + seconds / 3600)
+def _towers(structures: list[list[_Listed]], remarks: Remarks) -> list[Tower]:
+    """Lines often number their towers from 1, and then every name gets its line."""
+    named = {(each.name, each.line) for rows in structures for each in rows}
+    with_line = len({name for name, _ in named}) < len(named)
+    towers, times = [], Counter[str]()
+    for rows in structures:
+        circuits = {f"{each.line} {each.name}".strip() if with_line else each.name: each for each in rows}
+        times.update(circuits.keys())
+        names = tuple(f"{name} ({times[name]})" if times[name] > 1 else name for name in circuits)
+        for name in names:
+            if name not in circuits:
+                remarks["twice"].append(name)
+        details = defaultdict[str, dict[str, None]](dict)
+        for heading, text in (item for each in rows for item in each.details.items()):
+            details[heading][text] = None
+        strings = sum(each.strings or 0 for each in circuits.values()) or None
+        joined = tuple((heading, " / ".join(texts)) for heading, texts in details.items())
+        towers.append(Tower(" / ".join(names), rows[0].position, joined, strings, names if names[1:] else ()))
+    return towers
