@@ -25,7 +25,7 @@ def overlap(a: list[float], b: list[float]) -> bool:
 def edits_of(flight: Flight, truth: dict[str, list[list[float]]]) -> list[dict]:
     edits = []
     for shot in flight.shots:
-        found, boxes = [each.box for each in flight.findings if each.shot is shot], truth[shot.file]
+        found, boxes = [each.box for each in flight.findings if each.shot.key == shot.key], truth[shot.file]
         changes: list[dict] = [{"set": {"checked": True}}]
         for box in found:
             verdict = "confirmed" if any(overlap(box.corners, each) for each in boxes) else "rejected"

@@ -21,21 +21,24 @@ from playwright.sync_api import sync_playwright
 
 from insulator.core.wording import short_hash
 from insulator.inspection import Position, inspect, review
-from insulator.inspection.store import File, open_journal
+from insulator.inspection.settling import blank_flight, settle
+from insulator.inspection.store import open_journal
 
 
 def enlarge(photos: Path, out: Path, count: int) -> None:
     flight = inspect(photos, out, formats=["html", "csv", "json"])
     pictures = {shot.key: list(out.glob(f"report_files/*/{shot.key}_*")) for shot in flight.shots}
-    copies = list(enumerate(islice(cycle(flight.shots), count)))
+    shots = []
     with open_journal(out) as journal:
-        journal.begin({f"{n:06}.jpg": File(flight.path_of(shot), shot.file_size, str(n)) for n, shot in copies})
-        for n, shot in copies:
-            digest, capture = 2 * short_hash(n), shot.capture._replace(drone=Position(40 + n // 20 / 400, -40))
-            journal.add(replace(shot, file=f"{n:06}.jpg", digest=digest, capture=capture))
+        for n, shot in enumerate(islice(cycle(each for each in journal.scanned() if not each.problem), count)):
+            # With no heading, no findings are grouped, which gives the page the most defects.
+            digest = 2 * short_hash(n)
+            capture = shot.capture._replace(drone=Position(40 + n // 20 / 400, -40), target=None, heading=None)
+            shots.append(replace(shot, file=f"{n:06}.jpg", digest=digest, aliases=(digest[1:],), capture=capture))
             (out / "report_files" / digest[0]).mkdir(exist_ok=True)
             for path in pictures[shot.key]:
                 os.link(path, out / "report_files" / digest[0] / path.name.replace(shot.key, digest))
+        journal.commit(settle(shots, flight.settings, [], blank_flight(out, flight.settings), None))
 
 
 def timed(action, *arguments):
@@ -76,7 +79,7 @@ def main() -> None:
             page.click("#start")
             until("stage.state.shown")
             saves = [until("stage.state.shown && !outbox.size", lambda: page.keyboard.press("c")) for _ in range(19)]
-            print(f"A verdict on disk, and the next finding: {1000 * statistics.median(saves):.0f} ms")
+            print(f"A verdict on disk, and the next defect: {1000 * statistics.median(saves):.0f} ms")
             print(f"The reports follow after: {until('!link.behind'):.0f} s")
         finally:
             server.kill()

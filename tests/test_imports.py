@@ -62,7 +62,19 @@ def test_imports_run_one_way(part):
 
 
 def test_the_parts_of_an_inspection_import_one_way():
-    order = ["media", "towers", "records", "defects", "store", "flight", "reports", "looking", "scanning", "api"]
+    order = [
+        "media",
+        "towers",
+        "records",
+        "defects",
+        "store",
+        "flight",
+        "settling",
+        "reports",
+        "looking",
+        "scanning",
+        "api",
+    ]
     for place, part in enumerate(order):
         for path in files_of(f"inspection/{part}"):
             ours = {name.split(".")[2] for name in imports_of(path) if name.startswith("insulator.inspection.")}

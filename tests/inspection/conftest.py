@@ -1,6 +1,9 @@
 """A model whose answers are known, and drawn photos for it. Every GPS, rangefinder and video fixture is synthetic."""
 
 import csv
+import itertools
+import shutil
+from hashlib import sha256
 
 import cv2
 import numpy as np
@@ -10,7 +13,8 @@ from PIL import ExifTags, Image
 
 from insulator.inference.exported import describe
 from insulator.inference.spec import ModelSpec
-from insulator.inspection import inspect
+from insulator.inspection import inspect, load_flight
+from insulator.review import Changes, Edit, Log
 
 # One box for each colour channel, around the pixels of that colour. Its score is their mean brightness.
 COLOUR_FINDER = """
@@ -76,6 +80,7 @@ def draw(*, broken=None, flashover=None, string=True):
     pixels = np.full((240, 320, 3), 90, np.uint8)
     if string:
         pixels[80:160, 40:280] = (0, 0, 230)
+        pixels[80:160, 40:280, :2] = 80 * ((np.indices((80, 240, 1)) // 8).sum(0) % 2)  # or it would count as blurred
     if broken:
         pixels[96:128, 64:96] = (round(255 * broken), 0, 0)
     if flashover:
@@ -88,25 +93,99 @@ def sexagesimal(degrees):
     return (*divmod(minutes, 60), seconds)
 
 
-@pytest.fixture
+def write_photo(path, *, at=None, dji=None, details=None, zoom=1, **scene):
+    """A drawn photo, with its position `at` in EXIF and `dji` tags in XMP."""
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base.DateTimeOriginal: "2026:05:04 10:20:30"} | (details or {}))
+    if at:
+        north, east = "NS"[at[0] < 0], "EW"[at[1] < 0]
+        exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: north, 2: sexagesimal(at[0]), 3: east, 4: sexagesimal(at[1])})
+    xmp = " ".join(f'drone-dji:{name}="{value}"' for name, value in (dji or {}).items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = draw(**scene)
+    pixels[0, :32] = np.frombuffer(sha256(ascii((path.parts[-2:], at)).encode()).digest(), np.uint8)[:, None]  # no copy
+    image = Image.fromarray(pixels.repeat(zoom, 0).repeat(zoom, 1))
+    image.save(path, exif=exif, xmp=f"<x {xmp}/>".encode(), quality=100, subsampling=0)
+    return path
+
+
+def write_views(stem, tower, *, east=4, height=20, bearings=(0, 70, 160), broken=0.8, **more):
+    """Photos from 10 m of one disc, which is `east` metres from a tower and shows where the drawn `broken` one is."""
+    metres = np.array([1, np.cos(np.radians(tower[0]))]) * 111_195
+    focal = 120 * 400 / 43.27
+    paths = []
+    for bearing in bearings:
+        way = np.array([np.cos(np.radians(bearing)), np.sin(np.radians(bearing))])
+        dji = {
+            "GimbalYawDegree": bearing + np.degrees(np.arctan(80 / focal)),
+            "GimbalPitchDegree": -np.degrees(np.arctan(8 / focal)),
+            "RelativeAltitude": height,
+        }
+        at, details = (
+            tuple((tower + ((0, east) - 10 * way) / metres).tolist()),
+            {ExifTags.Base.FocalLengthIn35mmFilm: 120},
+        )
+        details[ExifTags.Base.DateTimeOriginal] = f"2026:05:04 10:{bearing // 10:02}:30"
+        path = stem.with_name(f"{stem.name}{bearing:03}.jpg")
+        paths.append(write_photo(path, at=at, dji=dji, details=details, broken=broken, **more))
+    return paths
+
+
+@pytest.fixture(scope="session")
 def take():
-    """Write a drawn photo, with its position `at` in EXIF and `dji` tags in XMP."""
+    return write_photo
 
-    def write(path, *, at=None, dji=None, details=None, zoom=1, **scene):
-        exif = Image.Exif()
-        exif[ExifTags.Base.ImageDescription] = ascii(path.parts[-2:])  # equal files would count once
-        exif.get_ifd(ExifTags.IFD.Exif).update(details or {})
-        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:05:04 10:20:30"
-        if at:
-            north, east = "NS"[at[0] < 0], "EW"[at[1] < 0]
-            exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: north, 2: sexagesimal(at[0]), 3: east, 4: sexagesimal(at[1])})
-        xmp = " ".join(f'drone-dji:{name}="{value}"' for name, value in (dji or {}).items())
-        path.parent.mkdir(parents=True, exist_ok=True)
-        image = Image.fromarray(draw(**scene).repeat(zoom, 0).repeat(zoom, 1))
-        image.save(path, exif=exif, xmp=f"<x {xmp}/>".encode(), quality=100, subsampling=0)
-        return path
 
-    return write
+@pytest.fixture(scope="session")
+def orbit():
+    return write_views
+
+
+@pytest.fixture(scope="session")
+def rate():
+    """Change a JPEG's tags and not its pixels, as a photo manager does for a star rating."""
+
+    def rated(path):
+        content = path.read_bytes()
+        path.write_bytes(content[:2] + b"\xff\xfe\x00\x0b" + b"Rating: 5" + content[2:])
+
+    return rated
+
+
+@pytest.fixture(scope="session")
+def say():
+    """Put a reviewer's word on a defect into a report's log, as the page does: an edit of each of its sightings."""
+    serial = itertools.count()
+
+    def said(flight, defect, /, author="Ada", only=None, **changes):
+        edits = [
+            Edit(
+                f"said {(number := next(serial))}",
+                author,
+                f"{number:06}",
+                each.shot.key,
+                each.shot.name,
+                each.box.origin,
+                Changes(**changes),
+                tuple(edit.id for edit in each.box.review.edits) if each.box.review else (),
+            )
+            for each in only or defect.sightings
+        ]
+        Log(flight.folder).add(edits)
+        return load_flight(flight.folder)
+
+    return said
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture

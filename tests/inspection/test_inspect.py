@@ -54,7 +54,7 @@ def test_the_rangefinder_and_the_distance_decide_the_tower(tmp_path, model, card
     flight = inspect(tmp_path / "in", tmp_path / "out", model=model, towers=card / "towers.csv")
     placed = [(each.tower and each.tower.id, each.shot.capture.position_of) for each in flight.findings]
     assert placed == [("F", "target"), ("A", "drone"), (None, "drone"), (None, None)]
-    assert "for want of a tower: 2 findings" in flight.summary()
+    assert "for want of a tower: 2 defects" in flight.summary()
 
 
 def test_swapped_columns_are_pointed_out(tmp_path, model, card):
@@ -125,7 +125,7 @@ def test_maps_and_prelabels(tmp_path, model, card):
     assert [each["bbox"] for each in broken] == [*[[64, 96, 32, 32]] * 3, [256, 384, 128, 128]]
     line = (out / "prelabels_yolo/labels/train/101MEDIA/D.txt").read_text()
     assert list(map(float, line.split())) == pytest.approx([2, 0.5, 0.5, 0.75, 1 / 3])
-    assert not (out / "report_files").exists()
+    assert len(list(out.glob("report_files/*/*_.jpg"))) == 5  # with no page, only of the photos that show defects
 
 
 def test_a_crop_shows_its_defect_where_the_page_draws_the_box(tmp_path, model):

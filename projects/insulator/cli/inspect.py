@@ -24,18 +24,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--towers", type=Path, metavar="FILE", help="a tower list: CSV, XLSX, GeoJSON, KML, GPX, SHP or GPKG")
     add("--tower-id", type=_names, default=(), metavar="A,B", help="the list's column or columns that name a tower")
     add("--tower-crs", metavar="CRS", help="the coordinate system of a list that states none, such as EPSG:25832")
-    add("--previous", type=Path, metavar="DIR", help="an earlier flight's report, to compare each tower with")
+    add("--previous", type=Path, metavar="DIR", help="an earlier flight's report, whose open defects are carried on")
     add(
         "--tower-distance",
         type=float,
-        default=TOWER_DISTANCE,
         metavar="M",
-        help="how many metres a photo may be from its tower (default: %(default)g)",
+        help=f"how many metres a photo may be from its tower (default: {TOWER_DISTANCE:g})",
     )
     add("--model", default=SHIPPED, metavar="FILE", help="an export or a .pth (default: the shipped model)")
     add("--preset", default="default", help="one that the model carries; the shipped one has default and fast")
     add("--score", type=float, metavar="T", help="one threshold in place of the model's own for each class")
     add("--severity", type=_names, metavar="A,B", help="defect classes, worst first (default: the model's order)")
+    add("--urgency", type=Path, metavar="FILE", help="a CSV table of urgency by discs lost (default: our own)")
     add(
         "--format",
         type=_names,

@@ -1,106 +1,66 @@
-"""The outcome of an inspection, put together from its journal and its log of edits."""
+"""The state of a line: a run's record with the log of edits applied."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from insulator.core.wording import count
-from insulator.inspection.defects import apply_edits, collect_findings, confirmed, link_repeats, rank_towers
-from insulator.inspection.media import THERMAL, Position
-from insulator.inspection.records import Coverage, Finding, Shot, TowerResult
-from insulator.inspection.store import Journal
-from insulator.inspection.towers import Placing, Tower, TowerIndex, defective_before, find_sites
-from insulator.review import Log
-
-_Towers = list[tuple[str, float, float]]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What the reports need to know of how the flight was inspected."""
-
-    model: str
-    preset: str
-    runtime: str
-    thresholds: dict[str, float]  # for each of the model's classes, in their order
-    string_class: str
-    severity: list[str]  # defect classes, the worst first
-    formats: list[str]
-    towers: _Towers
-    tower_distance: float
-    frame_interval: float
-    grades: dict[str, int] | None = None  # the same as numbers, where some classes are equal
-    neither: list[str] = field(default_factory=list)  # the classes that are no string and no defect
-    previous: _Towers | None = None  # the towers that had defects in an earlier flight
-    notes: list[str] = field(default_factory=list)
-
-    def is_defect(self, label: str) -> bool:
-        """So is a class that only a reviewer, or an earlier model, has named."""
-        return label != self.string_class and label not in self.neither
-
-    @property
-    def grade_of(self) -> dict[str, int]:
-        return self.grades or {label: len(self.severity) - place for place, label in enumerate(self.severity)}
+from insulator.inspection.defects import Locator, apply_edits, collect_defects, collect_findings, rank_towers
+from insulator.inspection.media import THERMAL
+from insulator.inspection.records import CLOSED, Coverage, Defect, Finding, Record, Settings, Shot, TowerResult
+from insulator.inspection.store import path_of
+from insulator.inspection.towers import Tower, TowerIndex
+from insulator.review import Edit
 
 
 class Flight:
     folder: Path  # of the reports
     settings: Settings
-    shots: list[Shot]  # the photos and video frames that were examined
-    skipped: list[Shot]  # the files that could not be read, each with its `problem`
-    set_aside: list[Shot]  # those that were left out on purpose, such as thermal photos
-    findings: list[Finding]  # the worst first, and the rejected last
-    towers: list[TowerResult]  # in the order to visit them; without a tower list, the sites that the photos form
+    defects: list[Defect]  # whichever run or flight saw them: the worst first, and the closed last
+    findings: list[Finding]  # the last run's sightings of them: the worst first, and the closed last
+    shots: list[Shot]  # the photos and video frames that the last run examined
+    skipped: list[Shot]  # the files that it could not read, each with its `problem`
+    set_aside: list[Shot]  # those that it left out on purpose, such as thermal photos
+    recorded: list[Shot]  # `shots` with their lapsed boxes, and the photos that are kept from other runs and flights
+    sightings: list[Finding]  # in all of those
 
-    def __init__(self, journal: Journal) -> None:
-        self.folder, self.paths = journal.folder, journal.paths()
-        self.settings = settings = Settings(**journal.recall("settings"))
-        everything = journal.shots()
-        towers, self.placings = self._place(everything)
-        everything = [self._without_stray_hit(shot) for shot in everything]
-        self.skipped = [shot for shot in everything if shot.problem and not shot.aside]
-        self.set_aside = [shot for shot in everything if shot.aside]
-        self.edits, self.edit_number = Log(self.folder).read()
-        self.unplaced_verdicts = sum(map(bool, journal.recall("verdicts").values()))  # of format 1
-        defects = set(filter(settings.is_defect, settings.thresholds))
-        linked = link_repeats([shot for shot in everything if not shot.problem], defects)
-        self.shots, self.stray_edits = apply_edits(linked, self.edits)
-        self._coverage = {shot.name: Coverage.of(shot, settings.string_class) for shot in self.shots}
-        self.findings = collect_findings(
-            self.distinct,
-            {name: placing.tower for name, placing in self.placings.items()},
-            string_class=settings.string_class,
-            is_defect=settings.is_defect,
-            grades=settings.grade_of,
-        )
-        defective = None
-        if settings.previous is not None:
-            defective, lost = defective_before(towers, _towers(settings.previous), settings.tower_distance)
-            towers, defective = towers + lost, defective.union(lost)
+    def __init__(self, folder: Path, record: Record, edits: Sequence[Edit], remarks: Sequence[str] = ()) -> None:
+        self.folder, self.record, self.settings, self.edits = folder, record, record.settings, list(edits)
+        self.remarks = list(remarks)  # on the folder's files
+        self.skipped = [shot for shot in record.shots if shot.problem and not shot.aside]
+        self.set_aside = [shot for shot in record.shots if shot.aside]
+        self.recorded, self.stray_edits = apply_edits([shot for shot in record.shots if not shot.problem], edits)
+        self.shots = [_as_it_is_now(shot) for shot in self.recorded if not shot.kept]
+        self._towers = {tower.id: tower for tower in record.towers}
+        self.sightings = collect_findings(self.recorded, self._towers, self.settings)
+        self.findings = [each for each in self.sightings if each.is_current]
+        self.locator = Locator(record)
+        self.defects = collect_defects(self.sightings, record, self.locator)
+
+    @cached_property
+    def towers(self) -> list[TowerResult]:
+        """In the order to visit them. Without a tower list, they are the sites that the photos form."""
         evidence = ((shot, self.coverage(shot)) for shot in (*self.distinct, *self.skipped, *self.set_aside))
-        self.towers = rank_towers(towers, self.standing, evidence, self.placings, defective)
+        return rank_towers(self.record, self.defects, evidence)
 
-    def _place(self, shots: list[Shot]) -> tuple[list[Tower], dict[str, Placing]]:
-        if not (towers := _towers(self.settings.towers)):
-            return find_sites({shot.name: shot.capture for shot in shots}, self.settings.tower_distance)
-        index = TowerIndex(towers)
-        placings = ((shot.name, index.place(shot.capture, self.settings.tower_distance)) for shot in shots)
-        return towers, {name: placing for name, placing in placings if placing}
-
-    def _without_stray_hit(self, shot: Shot) -> Shot:
-        placing = self.placings.get(shot.name)
-        return replace(shot, capture=shot.capture._replace(target=None)) if placing and placing.stray else shot
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name.encode(errors="replace").decode()
 
     def path_of(self, shot: Shot) -> Path:
-        return Path(self.paths[shot.file])
+        return path_of(shot)
 
     def tower_of(self, shot: Shot) -> Tower | None:
-        return placing.tower if (placing := self.placings.get(shot.name)) else None
+        return self._towers.get(shot.tower or "")
 
     def coverage(self, shot: Shot) -> Coverage:
-        return self._coverage.get(shot.name, Coverage(0, ()))
+        return self._coverage.get(shot.name, Coverage())
+
+    @cached_property
+    def _coverage(self) -> dict[str, Coverage]:
+        return {shot.name: Coverage.of(shot, self.settings.string_class) for shot in self.shots}
 
     @cached_property
     def distinct(self) -> list[Shot]:
@@ -108,9 +68,13 @@ class Flight:
         return [shot for shot in self.shots if not shot.copy_of]
 
     @cached_property
+    def open_defects(self) -> list[Defect]:
+        return [defect for defect in self.defects if defect.is_open]
+
+    @cached_property
     def standing(self) -> list[Finding]:
-        """The findings that nobody has rejected, or that someone else has confirmed."""
-        return [finding for finding in self.findings if finding.verdict != "rejected"]
+        """The findings that nobody has rejected or marked as repaired."""
+        return [finding for finding in self.findings if finding.verdict not in CLOSED]
 
     @cached_property
     def not_inspected(self) -> list[Shot]:
@@ -131,31 +95,38 @@ class Flight:
         return "\n".join([*_lines(self), *self.notes])
 
 
-def _towers(listed: _Towers) -> list[Tower]:
-    return [Tower(name, Position(*position)) for name, *position in listed]
+def _as_it_is_now(shot: Shot) -> Shot:
+    if any(box.dormant for box in shot.boxes):
+        return replace(shot, boxes=tuple(box for box in shot.boxes if not box.dormant))
+    return shot
 
 
 def _lines(flight: Flight) -> Iterator[str]:
     frames = sum(shot.frame is not None for shot in flight.distinct)
     examined = count(len(flight.distinct) - frames, "photo") + (f", {count(frames, 'video frame')}" if frames else "")
-    labels = _tallied(Counter(finding.box.label for finding in flight.standing))
-    yield f"{examined}: {count(len(flight.standing), 'finding')}" + (f" ({labels})" if labels else "")
-    verdicts = Counter(finding.verdict for finding in flight.findings)
-    if verdicts.keys() - {None}:
-        rest = {"disputed": verdicts["disputed"], "still to review": verdicts[None]}
-        yield f"Reviewed: {verdicts['confirmed']:,} confirmed, {verdicts['rejected']:,} rejected" + "".join(
+    yield f"{examined}: {count(len(flight.standing), 'finding')}"
+    labels = _tallied(Counter(defect.label for defect in flight.open_defects))
+    yield f"Open defects: {len(flight.open_defects):,}" + (f" ({labels})" if labels else "")
+    states = Counter(defect.state for defect in flight.defects)
+    if states.keys() - {"suspected"}:
+        rest = {"repaired": states["repaired"], "disputed": states["disputed"], "still to review": states["suspected"]}
+        yield f"Reviewed: {states['confirmed']:,} confirmed, {states['rejected']:,} rejected" + "".join(
             f", {n:,} {what}" for what, n in rest.items() if n
         )
     if flight.towers:
-        states = Counter(result.status for result in flight.towers)
+        statuses = Counter(result.status for result in flight.towers)
+        partly = f"{statuses['partly inspected']:,} partly inspected, " if statuses["partly inspected"] else ""
         yield (
-            f"{'Towers' if flight.settings.towers else 'Sites'}: {states['defects']:,} to visit, "
-            f"{states['not inspected']:,} not inspected, {states['no findings']:,} with no findings"
+            f"{'Towers' if flight.record.listed else 'Sites'}: {statuses['defects']:,} to visit, "
+            f"{statuses['not inspected']:,} not inspected, {partly}{statuses['no findings']:,} with no findings"
         )
-        for rank, result in enumerate(flight.towers[: min(5, states["defects"])], 1):
-            yield f"  {rank}. {result.tower.id}: {result.findings[0].box.label} {result.findings[0].box.score:.2f}"
-    if flight.settings.previous is not None:
-        yield f"Since the previous flight: {_tallied(Counter(each.change for each in flight.towers)) or 'no change'}"
+        for rank, result in enumerate(flight.towers[: min(5, statuses["defects"])], 1):
+            worst, more = result.defects[0], len(result.defects) - 1
+            facts = f"{worst.label}, {worst.urgency} urgency", worst.where, more and f"and {more:,} more"
+            yield f"  {rank}. {result.tower.id}: {'; '.join(fact for fact in facts if isinstance(fact, str) and fact)}"
+    if flight.record.before is not None:
+        changes = _tallied(Counter(defect.change for defect in flight.open_defects))
+        yield f"Open defects, since the previous flight: {changes or 'none to compare'}"
     causes = Counter(flight.coverage(shot).has_string for shot in flight.not_inspected)
     for has_string, cause in ((False, "no string was found"), (True, "strings were not examined")):
         if causes[has_string]:
@@ -166,38 +137,31 @@ def _lines(flight: Flight) -> Iterator[str]:
         yield f"Set aside: {count(len(flight.set_aside), 'file')} ({_tallied(kinds)})"
     if flight.skipped:
         yield f"Skipped: {count(len(flight.skipped), 'file')}; see {flight.folder / 'skipped.csv'}"
-    if (
-        flight.edits
-        and not (verdicts[None] or verdicts["disputed"])
-        and all(shot.checked_by for shot in flight.distinct)
-    ):
-        yield "The review is complete: every finding has a verdict, and every photo was checked"
+    settled = not (states["suspected"] or states["disputed"])
+    if flight.edits and settled and all(shot.checked_by for shot in flight.distinct):
+        yield "The review is complete: every defect has a verdict, and every photo was checked"
 
 
 def _notes(flight: Flight) -> Iterator[str]:
     settings = flight.settings
-    yield from settings.notes
+    yield from (*settings.notes, *flight.remarks)
     if settings.string_class not in settings.thresholds:
         yield f"The model has no class {settings.string_class!r}, so no photo counts as inspected."
-    if unplaced := flight.unplaced_verdicts:
-        yield f"Kept but not applied, for findings that this run did not make: {count(unplaced, 'verdict')}."
+    if lapsed := sum(not (each.change or each.is_current) for each in flight.open_defects):
+        yield f"Found only by an earlier run, and open until a reviewer closes them: {count(lapsed, 'defect')}."
     if stray := flight.stray_edits:
-        defects = [edit for edit in confirmed(stray) if edit.origin and settings.is_defect(edit.origin.label)]
-        names = sorted({edit.file for edit in defects or stray})
-        among = f" They confirm {count(len({(e.photo, e.origin) for e in defects}), 'defect')}." if defects else ""
         yield (
-            f"Kept but not applied, for photos that this run did not examine, such as {names[0]}: "
-            f"{count(len(stray), 'edit')}.{among}"
+            f"Kept but not applied, for photos that this run did not examine, such as "
+            f"{min(edit.file for edit in stray)}: {count(len(stray), 'edit')}."
         )
     if unexamined := tuple(why for shot in flight.distinct for why in flight.coverage(shot).unexamined):
         yield f"In all photos together, {Coverage(0, unexamined).reason}."
     if copies := {shot.file for shot in flight.shots if shot.copy_of}:
-        yield f"Counted once, because another file has the same content: {count(len(copies), 'file')}."
+        yield f"Counted once, because another file has the same pixels: {count(len(copies), 'file')}."
     remarks = defaultdict(set)
     for shot in flight.shots:
-        placing = flight.placings.get(shot.name)
         remarks[shot.capture.remark].add(shot.file)
-        if placing and placing.stray:
+        if shot.stray:
             remarks["the rangefinder missed the tower, so the drone's own position was used"].add(shot.file)
     for remark, files in remarks.items():
         if remark:
@@ -210,9 +174,9 @@ def _unplaced(flight: Flight) -> Iterator[str]:
     reach, positions = flight.settings.tower_distance, [shot.capture.position for shot in flight.distinct]
     if unplaced := positions.count(None):
         yield f"Without a position, and so without a tower: {count(unplaced, 'photo')}."
-    far = sum(flight.tower_of(shot) is None for shot in flight.distinct) - unplaced
-    if far and not flight.placings:
-        index = TowerIndex([result.tower for result in flight.towers])
+    far = sum(shot.tower is None for shot in flight.distinct) - unplaced
+    if far and far + unplaced == len(positions):
+        index = TowerIndex(flight.record.towers)
         closest = min(index.nearest(position)[1] for position in positions if position)
         yield (
             f"No photo is within {reach:g} m of a tower; the closest is {closest:,.0f} m away. "
@@ -220,8 +184,8 @@ def _unplaced(flight: Flight) -> Iterator[str]:
         )
     elif far:
         yield f"More than {reach:g} m from every tower: {count(far, 'photo')}."
-    if homeless := sum(finding.tower is None for finding in flight.standing):
-        yield f"Not in the tower ranking, for want of a tower: {count(homeless, 'finding')}."
+    if homeless := sum(defect.tower is None for defect in flight.open_defects):
+        yield f"Not in the tower ranking, for want of a tower: {count(homeless, 'defect')}."
 
 
 def _tallied(counts: Counter) -> str:

@@ -9,16 +9,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from insulator.core.photo import Photo, UnreadablePhotoError
-from insulator.inference.boxes import UNEXAMINED, Corners
-from insulator.inference.detector import Detector
-from insulator.inspection.media import THERMAL, Capture, Frame, Source, digest_of, read_capture
+from insulator.inference.boxes import Corners
+from insulator.inference.detector import Detector, Finding
+from insulator.inference.exported import thresholds_of
+from insulator.inspection.media import (
+    THERMAL,
+    Capture,
+    Frame,
+    Source,
+    digest_of,
+    identity_of,
+    read_capture,
+    why_unusable,
+)
 from insulator.inspection.records import Box, Shot
 from insulator.inspection.store import write_pictures
 
 NOT_A_FILE = "cannot be opened: no permission, a broken link, or not a regular file"
+
+VERSION = 1  # of what a result holds beyond the detector's boxes. Raise it to have stored results made again
 
 _DECODED_BYTES = 300_000_000  # two JPEGs of 24 megapixels, or four of 12
 
@@ -46,7 +57,8 @@ class Budget:
 class Looker:
     detector: Detector
     thresholds: dict[str, float]  # for each of the detector's classes, in their order
-    pictures: Path | None  # the report's folder, if it is to have a page
+    pictures: Path | None  # the report's folder, if any photo is to have pictures
+    every_photo: bool = True  # and not only those with a defect
     memory: Budget = field(default_factory=lambda: Budget(_DECODED_BYTES))
 
     def photo(self, name: str, source: Source) -> Shot:
@@ -62,7 +74,8 @@ class Looker:
         try:
             photo = Photo(source.path)
             with self.memory.share(photo.peak_bytes):
-                return self._look(replace(shot, digest=digest_of(source.path, is_video=False)), photo)
+                by_bytes = digest_of(source.path, is_video=False)  # as verdict files of format 2 know it
+                return self._look(replace(shot, digest=identity_of(source.path), aliases=(by_bytes,)), photo)
         except UnreadablePhotoError as error:
             return replace(shot, problem=error.cause)
         except (MemoryError, RuntimeError, cv2.error) as error:  # OpenVINO and OpenCV tell only by their text
@@ -74,21 +87,20 @@ class Looker:
         return self._look(Shot(name, frame.index, frame.seconds, capture=capture, digest=digest), Photo(frame.pixels))
 
     def _look(self, shot: Shot, photo: Photo) -> Shot:
-        classes, least = list(self.thresholds), np.array(list(self.thresholds.values()), np.float32)
-        (found,) = self.detector([photo], float(least.min()))
-        found = found[found.scores >= least[found.labels]]
-        boxes = tuple(
-            Box(classes[label], round(score, 6), _rounded(*corners), unexamined=UNEXAMINED[why])
-            for label, score, corners, why in zip(
-                *(column.tolist() for column in (found.labels, found.scores, found.boxes, found.unexamined)),
-                strict=True,
-            )
-        )
+        boxes = tuple(self._box(finding, photo) for finding in self.detector.findings(photo, self.thresholds))
         shot = replace(shot, width=photo.width, height=photo.height, boxes=boxes)
-        if self.pictures:
+        if self.pictures and (self.every_photo or any(box.label != self.detector.spec.string_class for box in boxes)):
             write_pictures(self.pictures, shot, photo, self.detector.spec.string_class, photo.decoded_scale)
         return shot
 
+    def _box(self, found: Finding, photo: Photo) -> Box:
+        why, place, spec = found.unexamined, found.place, self.detector.spec
+        if found.label == spec.string_class and not why:
+            why = why_unusable(photo, found.box, found.score / thresholds_of(spec)[found.label])
+        if place:
+            place = replace(place, ends=_rounded(*place.ends), radius=round(float(place.radius), 2))
+        return Box(found.label, round(found.score, 6), _rounded(*found.box), unexamined=why, place=place)
+
 
 def _rounded(x1: float, y1: float, x2: float, y2: float) -> Corners:
-    return round(x1, 2), round(y1, 2), round(x2, 2), round(y2, 2)
+    return round(float(x1), 2), round(float(y1), 2), round(float(x2), 2), round(float(y2), 2)

@@ -15,22 +15,27 @@ from tqdm import tqdm
 from insulator.core.photo import UnreadablePhotoError
 from insulator.core.wording import short_hash
 from insulator.inspection.defects import Tracker
-from insulator.inspection.looking import NOT_A_FILE, Looker
+from insulator.inspection.flight import Flight
+from insulator.inspection.looking import NOT_A_FILE, VERSION, Looker
 from insulator.inspection.media import THERMAL, Capture, Source, Subtitles, digest_of, sample_frames, subtitles_of
 from insulator.inspection.records import Shot
 from insulator.inspection.store import File, Journal
-from insulator.review import Log
 
 _Job = tuple[Callable[[], Shot], Callable[[Shot], None]]  # for a worker; then, in order, for the main thread
 
 
 class Scanner:
-    def __init__(self, looker: Looker, journal: Journal, *, frame_interval: float, workers: int) -> None:
+    def __init__(self, looker: Looker, journal: Journal, known: Flight, *, frame_interval: float, workers: int) -> None:
+        named = [
+            *((edit.photo, edit.file) for edit in known.edits),
+            *((each.shot.key, each.shot.name) for each in known.sightings),
+        ]
+        self._frames = [(key.partition("-"), name.rpartition("/")[2]) for key, name in named if "-" in key]
         self._looker, self._journal, self._interval, self._workers = looker, journal, frame_interval, workers
 
     def scan(self, sources: Mapping[str, Source], model_digest: str, progress: bool) -> None:
         """Examine every file that the journal does not already hold, unchanged and under the same settings."""
-        settings = short_hash(model_digest, self._looker.detector.spec, self._looker.thresholds)
+        settings = short_hash(VERSION, model_digest, self._looker.detector.spec, self._looker.thresholds)
         done = self._journal.begin({name: self._file(source, settings) for name, source in sources.items()})
         with tqdm(total=len(sources), initial=len(done), unit="file", disable=not progress, smoothing=0.05) as bar:
             self._run(self._jobs({name: source for name, source in sources.items() if name not in done}, bar))
@@ -96,7 +101,7 @@ class Scanner:
             capture, digest = subtitles.at(0), digest_of(path, is_video=True)
             if source.has_thermal_name:
                 return Shot(name, capture=capture, problem=THERMAL, aside=True)
-            for frame in sample_frames(path, self._interval, self._edited_frames(digest, path)):
+            for frame in sample_frames(path, self._interval, self._known_frames(digest, path)):
                 known, capture = self._journal.frame(name, frame.index), subtitles.at(frame.seconds)
                 fresh = partial(self._looker.frame, name, frame, capture, digest)
                 yield partial(replace, known) if known else fresh, partial(finish, frame.motion)
@@ -106,13 +111,11 @@ class Scanner:
             return Shot(name, capture=capture, problem=error.strerror or str(error))
         return Shot(name)
 
-    def _edited_frames(self, digest: str, path: Path) -> set[int]:
-        """They are examined at any interval, so that no edit loses its frame. Earlier formats had no digest."""
-        edits, _ = Log(self._journal.folder).read()
-        framed = [(edit.photo.partition("-"), edit.file.rpartition("/")[2]) for edit in edits]
+    def _known_frames(self, digest: str, path: Path) -> set[int]:
+        """They are examined at any interval, so that no edit or defect loses its frame. Some formats had no digest."""
         return {
             int(frame)
-            for (key, _, frame), name in framed
+            for (key, _, frame), name in self._frames
             if frame.isdecimal() and (key == digest or (len(key) < len(digest) and name.startswith(path.name)))
         }
 

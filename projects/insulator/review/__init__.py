@@ -1,13 +1,26 @@
 """What people say of a flight: the log of edits, the page that makes them, its server, and learning from them.
 
-It knows nothing of `inspection`, which builds on it. `server` and `lessons` are imported by name.
+It knows nothing of `inspection`, which builds on it. `folding`, `server` and `lessons` are imported by name.
 """
 
-from insulator.review.edits import PRIORITIES, VERSION, Changes, Edit, Origin, Priority, Saved, parse_edits, read_edits
-from insulator.review.log import Log
-from insulator.review.template import PAGE, PICTURES, page_template, signature
+from insulator.review.edits import (
+    PRIORITIES,
+    VERSION,
+    Changes,
+    Edit,
+    Origin,
+    Priority,
+    Saved,
+    Verdict,
+    parse_edits,
+    read_edits,
+)
+from insulator.review.folding import Opinion
+from insulator.review.log import LOG, Log
+from insulator.review.template import PAGE, PICTURES, flight_of_page, page_template, signature
 
 __all__ = [
+    "LOG",
     "PAGE",
     "PICTURES",
     "PRIORITIES",
@@ -15,9 +28,12 @@ __all__ = [
     "Changes",
     "Edit",
     "Log",
+    "Opinion",
     "Origin",
     "Priority",
     "Saved",
+    "Verdict",
+    "flight_of_page",
     "page_template",
     "parse_edits",
     "read_edits",

@@ -9,13 +9,15 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from insulator.core.errors import InsulatorError
 from insulator.inference.boxes import Corners
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 500_000_000
 
-Priority = Literal["urgent", "high", "low"]
-PRIORITIES = ("urgent", "high", None, "low")  # the first is dealt with first
+Priority = Literal["urgent", "high", "normal", "low"]
+PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")  # the first is dealt with first
+Verdict = Literal["confirmed", "rejected", "repaired", "disputed"]
 
 _Name = Annotated[str, Meta(min_length=1, max_length=200)]
+_Count = Annotated[int, Meta(ge=0, le=200)]
 
 
 class Origin(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,16 +32,23 @@ class Origin(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Changes(Struct, frozen=True, forbid_unknown_fields=True):
-    verdict: Literal["confirmed", "rejected", "cleared"] | UnsetType | None = UNSET  # "cleared" is format 1's null
+    # "cleared" is format 1's null.
+    verdict: Literal["confirmed", "rejected", "repaired", "cleared"] | UnsetType | None = UNSET
     label: _Name | UnsetType = UNSET
     box: Corners | UnsetType = UNSET
     note: Annotated[str, Meta(max_length=10_000)] | UnsetType = UNSET
     priority: Priority | UnsetType | None = UNSET
     checked: bool | UnsetType = UNSET
+    strings: _Count | UnsetType = UNSET  # how many different strings the photos of this photo's tower show
+    defect: _Name | UnsetType = UNSET  # the id of the defect that the box shows, which merges and splits defects
+    disc: tuple[_Count, _Count] | UnsetType | None = UNSET  # which disc, and of how many
+    lost: _Count | UnsetType | None = UNSET  # how many discs are gone
 
     def __post_init__(self) -> None:
         if self.box is not UNSET:
             _check(self.box)
+        if isinstance(self.disc, tuple) and not 1 <= self.disc[0] <= self.disc[1]:
+            raise ValueError("a disc must be one of its string's, counted from 1")
 
 
 class Edit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -59,6 +68,7 @@ class Edit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 class Saved(NamedTuple):
     edits: list[Edit]
     verdicts: dict[str, Literal["confirmed", "rejected"] | None]  # of format 1, by the id of a finding
+    flight: str | None = None  # the id of the flight whose page saved them
 
 
 class _Header(Struct):
@@ -69,8 +79,9 @@ class _First(Struct):
     verdicts: dict[str, Literal["confirmed", "rejected"] | None]
 
 
-class _Second(Struct):
+class _Later(Struct):
     edits: list[Edit]
+    flight: str | None = None
 
 
 def parse_edits(content: bytes, source: object) -> Saved:
@@ -82,7 +93,8 @@ def parse_edits(content: bytes, source: object) -> Saved:
             raise InsulatorError(f"{source}: written by a newer version of Insulator")
         if version == 1:
             return Saved([], msgspec.json.decode(text, type=_First).verdicts)
-        return Saved(msgspec.json.decode(text, type=_Second).edits, {})
+        saved = msgspec.json.decode(text, type=_Later)
+        return Saved(saved.edits, {}, saved.flight)
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise InsulatorError(f'{source}: not a file from the report\'s "Save verdicts" button ({error})') from error
 

@@ -43,11 +43,13 @@ class Log:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version > VERSION:
                     raise InsulatorError(f"{self._path}: written by a newer version of Insulator")
-                if not version:
+                if version < VERSION:
                     database.execute(
                         "CREATE TABLE IF NOT EXISTS edits (number INTEGER PRIMARY KEY, id TEXT UNIQUE, body TEXT)"
                     )
                     database.execute(f"PRAGMA user_version = {VERSION}")
                 yield database
         except sqlite3.DatabaseError as error:
-            raise InsulatorError(f"{self._path}: {error}") from error
+            damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            remedy = ". Move it away, and the edits that the reports show are put back" if damaged else ""
+            raise InsulatorError(f"{self._path}: {error}{remedy}") from error

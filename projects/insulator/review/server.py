@@ -18,10 +18,9 @@ from platformdirs import user_cache_path
 from waitress import create_server
 
 from insulator.core.errors import InsulatorError
-from insulator.core.wording import short_hash
 from insulator.review.edits import parse_edits
 from insulator.review.log import Log
-from insulator.review.template import PAGE, PICTURES
+from insulator.review.template import PAGE, PICTURES, flight_of_page
 
 _HOST = "127.0.0.1"
 _NOT_SERVED = b'<meta name="served" content="">'
@@ -38,7 +37,8 @@ class ReviewServer:
     def __init__(self, folder: Path, author: str, cut: Cut, port: int | None = None) -> None:
         self._folder, self._author, self._log = folder.absolute(), author, Log(folder)
         self._cut, self._reports = cut, _Reports(self._folder)
-        listener, self._token = _listen(self._folder, port)
+        self._flight = flight_of_page(folder)
+        listener, self._token = _listen(str(self._flight), port)
         self._address = f"{_HOST}:{listener.getsockname()[1]}"
         self.url = f"http://{self._address}/{self._token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a sheet of strings asks for many pictures at once
@@ -59,6 +59,10 @@ class ReviewServer:
             ours = secrets.compare_digest(request.path.encode()[: len(root)], root.encode())
             if not ours or request.host != self._address or request.origin not in (None, f"http://{self._address}"):
                 abort(403)
+            if flight_of_page(self._folder) != self._flight:
+                raise InsulatorError(
+                    f"{self._folder} no longer holds this flight. Start `insulator review` on its folder"
+                )
 
         @app.after_request
         def keep_private(response: Response) -> Response:
@@ -87,7 +91,8 @@ class ReviewServer:
         @app.get(f"{root}/work_order.<any(pdf, xlsx):kind>")
         def work_order(kind: str) -> Response:
             self._reports.finish(self._folder / f"work_order.{kind}")
-            return send_from_directory(self._folder, f"work_order.{kind}")
+            ours = max(self._folder.glob(f"work_order.new*.{kind}"), key=lambda path: len(path.name), default=None)
+            return send_from_directory(self._folder, ours.name if ours else f"work_order.{kind}")
 
         @app.get(f"{root}/pixels/<key>/<int:x1>/<int:y1>/<int:x2>/<int:y2>/<int:width>")
         def pixels(key: str, x1: int, y1: int, x2: int, y2: int, width: int) -> Response:
@@ -102,25 +107,29 @@ class ReviewServer:
 
         @app.post(f"{root}/edits")
         def add_edits() -> Response:
-            self._log.add(parse_edits(request.get_data(), "the page's request").edits)
+            saved = parse_edits(request.get_data(), "the page's request")
+            if saved.flight not in (None, self._flight):
+                raise InsulatorError("this page is of another flight than the server's")
+            self._log.add(saved.edits)
             self._reports.fall_behind()
             return later_edits()
 
         return app
 
 
-def _listen(folder: Path, port: int | None) -> tuple[socket.socket, str]:
-    """A report gets the address that it had before, so that a page that outlived its server can hand in its edits."""
-    memo = user_cache_path("insulator") / "reviews" / short_hash(str(folder))
+def _listen(flight: str, port: int | None) -> tuple[socket.socket, str]:
+    """A flight gets the address that it had before, so that a page that outlived its server can hand in its edits."""
+    memo, taken = user_cache_path("insulator") / "reviews" / flight, False
     with suppress(OSError, ValueError):
         last, token = json.loads(memo.read_text())
-        if port in (None, last):
+        if taken := port in (None, last):
             return socket.create_server((_HOST, last)), token
     listener, token = socket.create_server((_HOST, port or 0)), secrets.token_urlsafe(24)
-    with suppress(OSError):
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        memo.touch(0o600)
-        memo.write_text(json.dumps([listener.getsockname()[1], token]))
+    if not taken:  # by a second server, whose pages will want it again
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.touch(0o600)
+            memo.write_text(json.dumps([listener.getsockname()[1], token]))
     return listener, token
 
 

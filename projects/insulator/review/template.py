@@ -1,15 +1,27 @@
-"""The page as one file, with its style and scripts inside and a place for its data."""
+"""The page as one file, with its style and scripts inside and places for its flight's id and data."""
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from insulator.core.wording import short_hash
 
 PAGE, PICTURES = "report.html", "report_files"  # in a report's folder
 
 _SCRIPTS = ("figures", "flight", "edits", "store", "plot", "overview", "stage", "workspace", "panels", "main")
+
+
+def flight_of_page(folder: Path) -> str | None:
+    """The id of the flight whose page is in a folder now."""
+    try:
+        with (folder / PAGE).open("rb") as stream:
+            found = re.search(rb'<meta name="flight" content="(\w+)">', stream.read(2000))
+    except OSError:
+        return None
+    return found[1].decode() if found else None
 
 
 def signature() -> str:

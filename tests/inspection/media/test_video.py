@@ -26,6 +26,7 @@ def fly_past():
     ground = texture(0, 960)
     for left in (150, 640):
         ground[100:140, left : left + 120] = (0, 0, 230)
+        ground[100:140, left : left + 120, :2] = 70 * ((np.indices((40, 120, 1)) // 8).sum(0) % 2)
         ground[108:132, left + 40 : left + 72] = (220, 0, 0)
     return [ground[:, 8 * index : 8 * index + 320] for index in range(80)]
 
@@ -44,7 +45,7 @@ def test_each_defect_is_one_finding_with_the_position_of_its_frame(tmp_path, mod
     assert [finding.sightings for finding in flight.findings] == [3, 3]
     for finding in flight.findings:
         assert finding.shot.capture.drone == (47 + int(finding.shot.seconds) / 1000, 8)
-    assert len(list(flight.folder.rglob("*.jpg"))) == 8
+    assert len(list(flight.folder.rglob("*_.jpg"))) == 8
     assert not flight.not_inspected
 
 
@@ -154,7 +155,7 @@ def test_a_video_is_sampled_by_its_own_clock(tmp_path, model, name, times, optio
     assert [shot.seconds for shot in flight.shots] == pytest.approx([0, 0.5, 1, 1.5], abs=0.03)
     assert (flight.shots[0].width, len(flight.findings)) == (240 if "rotation" in options else 320, 1)
     review(flight.folder)  # it goes back to the video for the pictures
-    assert len(list(flight.folder.glob("report_files/*/*"))) == 4
+    assert len(list(flight.folder.glob("report_files/*/*_.jpg"))) == 4
 
 
 def test_a_verdict_keeps_its_frame_at_another_interval(tmp_path, model, video):

@@ -5,24 +5,17 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from insulator.inspection import Box, Shot, inspect, load_flight, review
+from insulator.inspection import Box, inspect, load_flight, review
 from insulator.inspection.store import open_journal
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
 @pytest.fixture
@@ -110,13 +103,13 @@ def test_keys_give_verdicts_that_outlast_the_page_and_that_review_applies(flight
     press(page, "x", "c", "c", "ArrowLeft", "u", "ArrowRight", "ArrowRight", "x", "Escape")
     expect(page.locator("#towers .name")).to_have_text(list("ABEFCD"))
     first = saved(page, tmp_path)
-    judge(page, "A1.JPG", "x")  # after saving, and before the file is applied
+    judge(page, flight.defects[2].id, "x")  # after saving, and before the file is applied
     folder = flight.folder.rename(tmp_path / "renamed")
     reviewed = review(folder, first)
-    by_id = {finding.id: finding.verdict for finding in reviewed.findings}
-    assert [by_id[each.id] for each in flight.findings] == ["rejected", "confirmed", None, None, "rejected", None]
+    by_id = {defect.id: defect.state[0] for defect in reviewed.defects}
+    assert "".join(by_id[each.id] for each in flight.defects) == "rcssrs"
     page = visit(folder)
-    expect(page.locator("#progress")).to_contain_text("4 of 6 findings reviewed")
+    expect(page.locator("#progress")).to_contain_text("4 of 6 defects reviewed")
     expect(page.locator("#saving")).to_have_text("1 edit not yet in a file")
     expect(page.locator("#towers .name")).to_have_text([result.tower.id for result in reviewed.towers])
 
@@ -135,6 +128,106 @@ def test_two_tabs_and_a_colleague(flight, visit, tmp_path):
     expect(first.locator("#history .clash")).to_contain_text(["Ben rejected it", "Ada confirmed it"])
     press(first, "x", "Escape")
     assert set(verdicts(review(flight.folder, saved(first, tmp_path))).values()) == {"rejected"}
+
+
+def test_a_defect_is_judged_once_and_can_be_split_merged_counted_and_closed(tmp_path, model, card, orbit, take, visit):
+    orbit(tmp_path / "in/a", (47, 8))
+    take(tmp_path / "in/no angles.jpg", at=(47, 8), broken=0.7)
+    flight = inspect(tmp_path / "in", tmp_path / "out", model=model, towers=card / "towers.csv")
+    page = visit(flight.folder)
+    page.locator(".card", has_text="3 sightings").click()
+    expect(page.locator("#evidence img")).to_be_visible()
+    press(page, "m")
+    page.click("#evidence .candidate")
+    expect(page.locator("#evidence .sighting")).to_have_count(4)
+    for name, value in {"disc": "7", "discs": "13", "lost": "2"}.items():
+        page.fill(f"#{name}", value)
+    press(page, "Escape")
+    expect(page.locator("#viewer-facts")).to_contain_text("high, for 2 discs lost")
+    press(page, "c")
+    expect(page.locator("#history li")).to_have_count(4)
+    page.locator(".sighting", has_text="a160").locator(".split").click()
+    press(page, "ArrowRight", "r", "Escape")
+    expect(page.locator("#progress")).to_contain_text("2 of 2 defects reviewed")
+    kept, parted = review(flight.folder, saved(page, tmp_path)).defects
+    assert (kept.state, kept.views, kept.disc, kept.discs, kept.urgency) == ("confirmed", 3, 7, 13, "high")
+    assert kept.id in {each.id for each in flight.defects}
+    assert (parted.state, [each.shot.file for each in parted.sightings]) == ("repaired", ["a160.jpg"])
+
+
+def test_an_earlier_flights_defect_is_shown_with_the_new_photos_of_its_place(tmp_path, model, card, orbit, visit):
+    options = {"model": model, "towers": card / "towers.csv"}
+    spring = inspect(orbit(tmp_path / "1/a", (47, 8)), tmp_path / "spring", **options)
+    photos = orbit(tmp_path / "2/b", (47, 8), broken=None) + orbit(tmp_path / "2/high", (47, 8), height=30, broken=None)
+    autumn = inspect(photos, tmp_path / "autumn", previous=spring.folder, **options)
+    shutil.rmtree(spring.folder)
+    page = visit(autumn.folder)
+    page.locator(".card", has_text="not seen again").click()
+    expect(page.locator("#evidence .look")).to_have_count(3)
+    expect(page.locator("#stage image")).to_have_count(1)
+    page.locator("#evidence .look", has_text="b070").click()
+    expect(page.locator("#viewer-facts")).to_contain_text("b070.jpg")
+    press(page, "r", "Escape")
+    expect(page.locator("#towers tr", has_text="No findings")).to_contain_text("clear")
+    assert [each.state for each in review(autumn.folder, saved(page, tmp_path)).defects] == ["repaired"]
+
+
+def test_a_reviewers_own_kinds_and_urgent_strings_reach_the_reports(flight, visit, tmp_path):
+    page = visit(flight.folder, "nest")  # which also answers the question for the kind
+    page.locator("#towers tr", has_text="No findings").click()
+    press(page, "ArrowRight", "d", "Escape", "d")
+    drag(page, (10, 10), (60, 50))
+    page.select_option("#label", "")
+    page.mouse.click(*on_screen(page, 200, 120))
+    press(page, "p", "p", "Escape")
+    expect(page.locator("#towers .name").first).to_have_text("D")
+    first, *_ = review(flight.folder, saved(page, tmp_path)).towers
+    assert [(each.label, each.urgency) for each in first.defects] == [("insulator", "urgent"), ("nest", "normal")]
+
+
+def test_typing_is_text_and_a_click_on_the_sheet_chooses_what_it_hits(flight, visit):
+    page, other = visit(flight.folder), visit(flight.folder)
+    page.locator("#towers tr", has_text="Flashover").click()
+    page.keyboard.type("nkxc")  # a note, with no box chosen
+    press(page, "Escape")
+    assert page.evaluate("log.size") == 0
+    box = page.locator("#sheet .defect").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator("#viewer-title")).to_contain_text("Flashover")
+    places = [page.locator(name).bounding_box() for name in ("#undo", "#reject")]
+    press(page, "n")
+    page.keyboard.type("one\nx k")
+    other.locator(".card", has_text="101MEDIA/B.JPG").click()
+    other.fill("#note", "two")
+    other.press("#note", "Escape")
+    page.wait_for_function("() => log.size === 1")
+    press(page, "Escape", "Backspace", "k")
+    press(page, "[", "k", "[")
+    assert page.evaluate(
+        "[allDefects().find((each) => each.note).note.split('\\n').sort(), isChecked(now.shot.place)]"
+    ) == [
+        ["one", "two", "x k"],
+        True,
+    ]
+    press(page, "ArrowRight", "ArrowDown", "ArrowDown")
+    assert [page.locator(name).bounding_box() for name in ("#undo", "#reject")] == places
+
+
+def test_a_tab_never_saves_into_another_flight_that_took_its_folders_name(flight, visit, serve, model, take, tmp_path):
+    server, url = serve(flight.folder)
+    page = visit(url)
+    page.fill("#author", "Bea")
+    page.press("#author", "Tab")
+    page.reload()
+    moved = flight.folder.rename(tmp_path / "moved")
+    other = inspect(take(tmp_path / "other/a.jpg", broken=0.8), flight.folder, model=model)
+    judge(page, "A0.JPG", "c")
+    expect(page.locator("#saving")).to_contain_text("no longer holds this flight")
+    server.kill()
+    server.wait()
+    assert serve(moved)[1] == url
+    expect(page.locator("#saving")).to_contain_text("Saved")
+    assert ([edit.author for edit in load_flight(moved).edits], load_flight(other.folder).edits) == (["Bea"], [])
 
 
 def test_a_double_click_judges_nothing_unseen(flight, visit):
@@ -158,7 +251,7 @@ def test_every_photo_and_string_by_keyboard_until_the_review_is_complete(flight,
         expect(page.locator("#sheet figure")).to_have_count(result.photos)
         for _ in range(result.photos):
             press(page, "ArrowRight")
-            seen.append(page.locator("#viewer-facts dd").first.inner_text())
+            seen.append(page.evaluate("now.shot.file"))
             for _ in next(shot for shot in flight.shots if shot.file == seen[-1]).boxes:
                 press(page, "ArrowDown")
                 press(page, *([] if "Insulator" in page.inner_text("#viewer-title") else ["x"]))
@@ -183,7 +276,7 @@ def test_drawing_moving_and_the_original_survive_a_rerun(flight, visit, serve, m
     drag(page, (135, 120), (10, 10))
     press(page, "z", "l", "p", "n")
     page.keyboard.type("x marks <b>it")
-    press(page, "Enter")
+    press(page, "Escape")
     expect(page.locator("#viewer-saving")).to_have_text("Saved")
     again = inspect(card, flight.folder, model=model, preset="fast", score=0.4, towers=card / "towers.csv")
     drawn = again.findings[0]
@@ -222,6 +315,7 @@ def test_the_server_answers_only_its_own_page(flight, serve):
         return connection.getresponse().status
 
     assert (address.hostname, status(address.path)) == ("127.0.0.1", 200)
+    assert status(f"{address.path}edits", "POST", '{"version": 3, "flight": "other", "edits": []}') == 409
     assert {status("/"), status("/guess/"), status(address.path, Host="elsewhere.example")} == {403}
     assert (
         status(f"{address.path}edits", "POST", '{"version": 2, "edits": []}', Origin="http://elsewhere.example") == 403
@@ -270,7 +364,7 @@ def test_names_stay_text(tmp_path, model, take, visit):
     page = visit(inspect(tmp_path / "in", tmp_path / "out", model=model, towers=tmp_path / "t.csv").folder)
     expect(page.locator("#towers .name")).to_have_text(tower)
     page.click(".card")
-    expect(page.locator("#viewer-facts dd").first).to_have_text(name)
+    expect(page.locator("#viewer-facts")).to_contain_text(name)
     expect(page.locator("#stage image")).to_have_count(1)
 
 
@@ -278,7 +372,7 @@ def test_five_thousand_findings_keep_the_page_small(flight, visit, model, card):
     shot = flight.findings[1].shot
     with open_journal(flight.folder) as journal:
         extra = tuple(Box("broken", 0.5, (x, y, x + 20, y + 20)) for x in range(100) for y in range(50))
-        journal.add(Shot(shot.file, None, None, 320, 240, shot.capture, shot.boxes + extra, digest=shot.digest))
+        journal.add(replace(journal.frame(shot.file, -1), boxes=shot.boxes + extra))
     page = visit(inspect(card, flight.folder, model=model).folder)
     expect(page.locator("#shown")).to_contain_text("5,006")
     assert page.locator("*").count() < 2000

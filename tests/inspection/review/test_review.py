@@ -2,17 +2,17 @@
 
 import json
 import shutil
-import subprocess
 from itertools import count, permutations
 
+import msgspec
 import numpy as np
-import openpyxl
 import pytest
 
 from insulator.cli.main import main
 from insulator.core.errors import InsulatorError
 from insulator.datasets.read import read
-from insulator.inspection import inspect, review
+from insulator.inspection import Flight, inspect, review
+from insulator.review import Edit
 
 B, C, A = ("100MEDIA/B.JPG", "broken"), ("101MEDIA/B.JPG", "flashover"), ("100MEDIA/A0.JPG", "broken")
 B2 = ("100MEDIA/B.JPG", "flashover")
@@ -59,37 +59,6 @@ def test_verdicts_reach_every_output(tmp_path, model, card, table):
     assert len(json.loads((out / "prelabels.coco.json").read_text())["annotations"]) == 6 + 4
 
 
-def test_the_work_order(flight):
-    note = "=cmd() Trépan Łódź 线"
-    edits = edit(flight, B, verdict="rejected"), edit(flight, C, verdict="confirmed", priority="urgent", note=note)
-    review(flight.folder, save(flight, *edits))
-    book = openpyxl.load_workbook(flight.folder / "work_order.xlsx")
-    _, first, *rest = book["Work order"].iter_rows()
-    assert [cell.value for cell in first[:9]] == [
-        1,
-        "C",
-        47.002,
-        8,
-        None,
-        "flashover",
-        "urgent",
-        "Confirmed by Ada",
-        note,
-    ]
-    assert first[8].data_type == "s"
-    assert [(row[1].value, row[5].value) for row in rest] == [*[("A", "broken")] * 3, ("B", "flashover")]
-    assert len(book["Work order"]._images) == 2 * 5
-    assert [row[0] for row in book["To fly again"].values] == ["Tower", "E"]
-    if shutil.which("pdftotext"):
-        text = subprocess.check_output(["pdftotext", flight.folder / "work_order.pdf", "-"], text=True)
-        assert (
-            text.index("C: flashover, urgent priority. Confirmed by Ada")
-            < text.index("=cmd() Trépan")
-            < text.index("2. A")
-        )
-        assert "B: broken" not in text
-
-
 RERUNS = {
     "a folder further down": lambda card: {"paths": [card / "100MEDIA", card / "101MEDIA/B.JPG"]},
     "a second card": lambda card: {"paths": [card, shutil.copytree(card / "101MEDIA", card.with_name("other"))]},
@@ -118,10 +87,7 @@ def test_a_confirmed_defect_outlives_the_model_and_a_rejection_waits_for_it(flig
         (*B2, "confirmed"),
         (*C, "rejected"),
     ]
-    assert (
-        "such as 100MEDIA/B.JPG: 2 edits. They confirm 1 defect"
-        in inspect(card / "101MEDIA", flight.folder, model=model).summary()
-    )
+    assert "Open defects: 4" in inspect(card / "101MEDIA", flight.folder, model=model).summary()
     assert find(inspect(card, flight.folder, model=model), B).verdict == "rejected"
 
 
@@ -178,6 +144,63 @@ def test_a_box_drawn_over_a_finding_keeps_its_shape_and_deleting_it_rejects_noth
     assert (finding.verdict, finding.box.corners) == (None, (64, 96, 96, 128))
 
 
+CLASHES = {
+    "another class": ({"verdict": "confirmed"}, {"verdict": "confirmed", "label": "flashover"}),
+    "another class, with no verdict": ({"verdict": "confirmed"}, {"label": "flashover"}),
+    "rejected though urgent": ({"priority": "urgent"}, {"verdict": "rejected"}),
+    "repaired though confirmed": ({"verdict": "confirmed"}, {"verdict": "repaired"}),
+}
+
+
+@pytest.mark.parametrize(("ada", "ben"), CLASHES.values(), ids=CLASHES)
+def test_reviewers_who_contradict_each_other_unawares_are_in_dispute(flight, ada, ben):
+    def outcome(*edits):
+        defects = Flight(flight.folder, flight.record, msgspec.convert(edits, list[Edit])).defects
+        return next((each.state, each.by) for each in defects if each.id == find(flight, A).defect)
+
+    hers, his = edit(flight, A, **ada), edit(flight, A, "Ben", **ben)
+    assert outcome(hers, his) == ("disputed", ("Ada", "Ben"))
+    assert outcome(hers, edit(flight, A, "Ben", [hers], **ben))[0] != "disputed"
+    settling = edit(flight, A, "Cy", [hers, his], verdict="confirmed", label="broken")
+    assert outcome(hers, his, settling) == ("confirmed", ("Cy",))
+
+
+def test_deleting_what_another_drew_takes_a_second_opinion(flight):
+    missed, box = ("101MEDIA/D.JPG", "rust"), (100, 100, 130, 130)
+    hers = edit(flight, missed, drawn=box, verdict="confirmed")
+    his = edit(flight, missed, "Ben", [hers], drawn=box, verdict="rejected")
+    merged = review(flight.folder, save(flight, hers, his))
+    assert (find(merged, missed).verdict, find(merged, missed).reviewed_by) == ("disputed", ("Ada", "Ben"))
+    assert "1 edit by Ada, 1 edit by Ben" in merged.summary()
+    again = edit(flight, missed, "Ben", [hers, his], drawn=box, verdict="rejected")
+    assert "rust" not in {each.label for each in review(flight.folder, save(flight, again)).defects}
+
+
+@pytest.mark.parametrize("loss", ["deleted", "emptied", "an old copy"])
+def test_a_lost_log_is_put_back(flight, loss):
+    log = flight.folder / "review.sqlite"
+    review(flight.folder, judged(flight, {B: "rejected"}), dataset=False)
+    old = log.read_bytes()
+    edits = review(flight.folder, judged(flight, {C: "confirmed"}), dataset=False).edits
+    log.unlink() if loss == "deleted" else log.write_bytes(old * (loss == "an old copy"))
+    again = review(flight.folder, dataset=False)
+    assert (again.edits, find(again, C).verdict) == (edits, "confirmed")
+    assert "Put back" in again.summary()
+
+
+def test_the_last_copy_of_a_photo_is_never_deleted(flight, card, model, say):
+    review(flight.folder, judged(flight, VERDICTS))
+    content = (card / C[0]).read_bytes()
+    (card / C[0]).unlink()
+    flight = review(inspect(card, flight.folder, model=model).folder)
+    assert (flight.folder / "reviewed/images/train/101MEDIA_B.JPG").read_bytes() == content
+    defect = next(each for each in flight.defects if each.tower.id == "C")
+    flight = review(say(flight, defect, verdict=None).folder)  # which takes it out of the dataset
+    assert not (flight.folder / "reviewed/images/train/101MEDIA_B.JPG").exists()
+    review(say(flight, next(each for each in flight.defects if each.id == defect.id), verdict="confirmed").folder)
+    assert (flight.folder / "reviewed/images/train/101MEDIA_B.JPG").read_bytes() == content
+
+
 def test_files_of_the_first_format_never_overrule_each_other(flight, model, card):
     def first_format(verdicts):
         return save(
@@ -229,7 +252,7 @@ def test_another_card_at_the_same_path_never_enters_the_dataset(flight, card, ta
             {"version": 2, "edits": [{"id": "1", "author": "A", "time": "", "photo": "0123", "file": "a"}]},
             "another flight",
         ),
-        ({"version": 3}, "newer version"),
+        ({"version": 4}, "newer version"),
         ({"version": 1, "verdicts": {"0123": "maybe"}}, "not a file from .*maybe"),
     ],
 )

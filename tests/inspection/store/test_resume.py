@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -71,21 +72,26 @@ def test_only_what_changed_is_examined_again(tmp_path, model, card, take, examin
     assert examined == ["101MEDIA/D.JPG"]
     assert (len(flight.shots), flight.towers[0].tower.id) == (4, "D")
     assert all(flight.path_of(shot).exists() for shot in flight.shots)
-    assert len(list(out.rglob("*.jpg"))) == 4
+    assert len(list(out.rglob("*_.jpg"))) == 4 + 3  # the deleted photos showed defects
 
 
 def test_asking_for_the_page_later_makes_its_pictures(tmp_path, model, card, examined):
     inspect(card, tmp_path / "out", model=model, formats=["json"])
     inspect(card, tmp_path / "out", model=model)
-    assert len(list(tmp_path.glob("out/**/*.jpg"))) == len(examined) == 7
+    assert len(list(tmp_path.glob("out/**/*_.jpg"))) == len(examined) == 7
 
 
-def test_a_rerun_that_is_interrupted_leaves_the_reports_as_they_were(flight, model, card, monkeypatch):
+def test_a_rerun_that_is_interrupted_leaves_the_reports_as_they_were_and_open_to_review(
+    flight, model, card, monkeypatch, say
+):
     before = contents(flight.folder) | {"page": (flight.folder / "report.html").read_bytes()}
     monkeypatch.setattr(Journal, "add", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         inspect(card, flight.folder, model=model, preset="fast", formats=["kml"])
     assert contents(flight.folder) | {"page": (flight.folder / "report.html").read_bytes()} == before
+    shutil.rmtree(card)
+    reviewed = review(say(flight, flight.defects[0], verdict="confirmed").folder, dataset=False)
+    assert [each.id for each in reviewed.defects] == [each.id for each in flight.defects]
 
 
 def test_adding_a_card_examines_only_that(tmp_path, model, card, examined):
@@ -100,6 +106,6 @@ def test_a_busy_or_newer_journal_is_refused(tmp_path, model, card, monkeypatch):
     with open_journal(tmp_path), pytest.raises(InsulatorError, match="another inspection"):
         inspect(card, tmp_path, model=model)
     with closing(sqlite3.connect(tmp_path / "inspection.sqlite")) as database:
-        database.execute("PRAGMA user_version = 4")
+        database.execute("PRAGMA user_version = 5")
     with pytest.raises(InsulatorError, match="newer version"):
         inspect(card, tmp_path, model=model)

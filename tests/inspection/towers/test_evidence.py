@@ -148,16 +148,16 @@ def test_with_no_list_photos_form_sites_that_a_later_flight_is_compared_with(tmp
         for place, broken in damage.items():
             for side in (-1, 1):  # 44 m apart
                 take(tmp_path / f"in/{out} {place} {side}.jpg", at=(47 + place / 500 + side / 5000, 8), broken=broken)
-        return [(each.tower.id, each.photos, each.change) for each in run(out, towers=None, **options)[0].towers]
+        return {(each.tower.id, each.photos, each.change) for each in run(out, towers=None, **options)[0].towers}
 
     spring = fly("spring", {0: 0.6, 1: 0.7, 2: None, 3: 0.8})
-    assert spring == [("Site 4", 2, None), ("Site 2", 2, None), ("Site 1", 2, None), ("Site 3", 2, None)]
-    assert fly("autumn", {1: 0.9, 2: 0.8, 3: None}, previous=tmp_path / "spring") == [
-        ("Site 1", 2, "still defective"),
-        ("Site 2", 2, "new"),
-        ("Site 1 of the previous flight", 0, "not rechecked"),
-        ("Site 3", 2, "clear"),
-    ]
+    assert spring == {(f"Site {number}", 2, None) for number in (1, 2, 3, 4)}
+    assert fly("autumn", {1: 0.9, 2: 0.8, 3: None}, previous=tmp_path / "spring") == {
+        ("Site 2", 2, "still defective"),
+        ("Site 4", 2, "not seen again"),
+        ("Site 3", 2, "new"),
+        ("Site 1", 0, "not rechecked"),
+    }
 
 
 def test_a_damper_is_no_defect_and_an_unknown_class_is_a_lesser_one():

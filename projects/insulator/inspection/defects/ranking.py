@@ -1,58 +1,65 @@
-"""Which towers to visit first."""
+"""Which towers to visit first. `page/flight.js` does the same."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from insulator.inspection.records import Coverage, Finding, Shot, TowerResult
-from insulator.inspection.towers import Placing, Tower
+from insulator.inspection.records import Before, Coverage, Defect, Record, Shot, TowerResult
+from insulator.inspection.towers import Tower
+
+_ORDER = ("defects", "not inspected", "partly inspected", "no findings")
 
 
-def rank_towers(
-    towers: Sequence[Tower],
-    findings: Iterable[Finding],
-    shots: Iterable[tuple[Shot, Coverage]],
-    placings: Mapping[str, Placing],
-    defective: set[Tower] | None,
-) -> list[TowerResult]:
-    """Towers with defects, then those not inspected, then the rest.
-
-    `findings` come worst first, and a tower stands where its worst one does: their number plays no part.
-    """
-    found, contested = defaultdict(list), set()
-    for finding in findings:
-        if placing := placings.get(finding.shot.name):
-            found[placing.tower].append(finding)
-            contested.add(placing.rival)
-    own = defaultdict(list)
-    doubts: dict[Tower | None, list[str]] = defaultdict(list)
+def rank_towers(record: Record, defects: Sequence[Defect], shots: Iterable[tuple[Shot, Coverage]]) -> list[TowerResult]:
+    """`defects` come worst first, and a tower stands where its worst one does. `shots` are this run's."""
+    found, contested, closed = defaultdict(list), set(), set()
+    for defect in defects:
+        if defect.tower and defect.is_open:
+            found[defect.tower.id].append(defect)
+            contested |= {
+                name for each in defect.sightings[: defect.views] for name in (each.shot.tower, each.shot.rival)
+            } - {defect.tower.id}
+        elif defect.tower and defect.change in ("seen again", "not seen again"):
+            closed.add(defect.tower.id)
+    own, doubts = defaultdict(list), defaultdict(list)
     for shot, coverage in shots:
-        if placing := placings.get(shot.name):
-            own[placing.tower].append((shot, coverage, placing.rival is None))
-            for tower, other in ((placing.tower, placing.rival), (placing.rival, placing.tower)):
-                doubts[tower] += [other.id] if tower and other else []
+        own[shot.tower].append((shot, coverage))
+        if shot.tower and shot.rival:
+            doubts[shot.tower].append(shot.rival)
+            doubts[shot.rival].append(shot.tower)
 
     def result(tower: Tower) -> TowerResult:
-        seen = [(shot, coverage, sure) for shot, coverage, sure in own[tower] if not shot.problem]
-        reasons = tuple(why for _, coverage, _ in seen for why in coverage.unexamined)
-        checked = all(shot.checked_by for shot, *_ in seen)
+        files = [shot for shot, _ in own[tower.id]]
+        seen = [(shot, coverage) for shot, coverage in own[tower.id] if not shot.problem]
+        examined = [coverage.examined for shot, coverage in seen if not shot.rival]
+        reasons = tuple(why for _, coverage in seen for why in coverage.unexamined)
+        checked = all(shot.checked_by for shot, _ in seen)
         return TowerResult(
             tower,
-            found.get(tower, []),
-            photos=_moments(shot for shot, *_ in own[tower] if not shot.aside),
-            with_string=_moments(shot for shot, coverage, _ in seen if coverage.has_string),
-            inspected=_moments(shot for shot, coverage, sure in seen if coverage.clears and sure),
-            coverage=Coverage(sum(coverage.examined for _, coverage, _ in seen), reasons),
-            skipped=tuple(shot.problem.partition(" (")[0] for shot, *_ in own[tower] if shot.problem),
-            unreadable=sum(bool(shot.problem) and not shot.aside for shot, *_ in own[tower]),
-            doubts=tuple(doubts[tower]),
-            contested=tower in contested,
-            checked_by=tuple(sorted({name for shot, *_ in seen for name in shot.checked_by})) if checked else (),
-            had_defects=None if defective is None else tower in defective,
+            found.get(tower.id, []),
+            photos=_moments(shot for shot in files if not shot.aside),
+            with_string=_moments(shot for shot, coverage in seen if coverage.has_string),
+            inspected=_moments(shot for shot, coverage in seen if coverage.clears and not shot.rival),
+            strings_seen=max(
+                [
+                    min(record.strings.get(tower.id, 0), sum(examined)),
+                    *examined,
+                    *(shot.strings_counted for shot in files),
+                ]
+            ),
+            coverage=Coverage(sum(coverage.examined for _, coverage in seen), reasons),
+            skipped=tuple(shot.problem.partition(" (")[0] for shot in files if shot.problem),
+            unreadable=sum(bool(shot.problem) and not shot.aside for shot in files),
+            doubts=tuple(doubts[tower.id]),
+            contested=tower.id in contested,
+            checked_by=tuple(sorted({name for shot, _ in seen for name in shot.checked_by})) if checked else (),
+            before=(record.before or {}).get(tower.id, Before()),
+            closed_since=tower.id in closed,
         )
 
-    place = {tower: index for index, tower in enumerate(found)}
-    return sorted(map(result, towers), key=lambda each: (place.get(each.tower, math.inf), each.status == "no findings"))
+    place = {name: index for index, name in enumerate(found)}
+    results = map(result, record.towers)
+    return sorted(results, key=lambda each: (place.get(each.tower.id, math.inf), _ORDER.index(each.status)))
 
 
 def _moments(shots: Iterable[Shot]) -> int:

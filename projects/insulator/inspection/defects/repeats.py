@@ -21,13 +21,17 @@ _MISALIGNED = 0.02  # of the wider picture's width: how far two lenses may point
 def link_repeats(shots: Sequence[Shot], defects: Container[str]) -> list[Shot]:
     """Fill in `copy_of`, `twin_of`, and each box's `group`."""
     linked, lenses = {}, defaultdict(list)
-    first: dict[str, str] = {}
+    # Of several copies, the one that counts is the first that has not lost its tags.
+    tagged_last = sorted(
+        reversed(shots), key=lambda shot: (bool(shot.capture.position), shot.capture.heading is not None)
+    )
+    first = {shot.digest: shot.file for shot in tagged_last}
     for shot in shots:
         if shot.frame is not None:
             boxes = (box if box.track is None else box._replace(group=f"{shot.file} {box.track}") for box in shot.boxes)
             shot = replace(shot, boxes=tuple(boxes))
-        if shot.digest and (earlier := first.setdefault(shot.digest, shot.file)) != shot.file:
-            shot = replace(shot, copy_of=earlier)
+        if shot.digest and first[shot.digest] != shot.file:
+            shot = replace(shot, copy_of=first[shot.digest])
         elif shot.frame is None and (name := _LENS.fullmatch(shot.file)):
             lenses[name.group("before", "number", "after")].append(shot)
         linked[shot.name] = shot

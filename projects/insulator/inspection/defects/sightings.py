@@ -1,72 +1,153 @@
-"""From the boxes of each shot to a list of defects, the worst first."""
+"""From the boxes of each shot to findings, and from findings to defects. `page/flight.js` does the same."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-
-import numpy as np
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from insulator.core.wording import short_hash
-from insulator.inference.boxes import area, intersection
-from insulator.inspection.records import Box, Finding, Shot
+from insulator.inspection.defects.locating import Locator
+from insulator.inspection.defects.urgency import urgency_of
+from insulator.inspection.records import CLOSED, Box, Defect, Finding, Record, Settings, Shot, State, defect_id
 from insulator.inspection.towers import Tower
 from insulator.review import PRIORITIES
 
-_ON_STRING = 0.5  # the share of a defect's box that must lie inside its string's
+# A defect takes the first of these that any of its sightings has, so that it is closed only once all of them are.
+_STATES: tuple[State, ...] = ("disputed", "confirmed", "suspected", "repaired", "rejected")
 
 
 def finding_id(shot: Shot, box: Box) -> str:
     return short_hash(shot.name, shot.capture.time, box.origin.label, box.origin.box)
 
 
-def collect_findings(
-    shots: Sequence[Shot],
-    tower_of: Mapping[str, Tower],
-    *,
-    string_class: str,
-    is_defect: Callable[[str], bool],
-    grades: Mapping[str, int],
-) -> list[Finding]:
-    """Worse means: a higher priority, a higher grade of class, confirmed, a higher score. The rejected come last."""
-    best: dict[Hashable, tuple[tuple[bool, float], Shot, Box]] = {}
-    sightings: Counter[Hashable] = Counter()
-    for shot in shots:
-        for index, box in enumerate(shot.boxes):
-            deleted = box.review and not box.review.found and box.verdict == "rejected"
-            if is_defect(box.label) and not deleted:
-                defect = box.group or (shot.name, index)
-                sightings[defect] += 1
-                merit = bool(box.review and any(edit.photo == shot.key for edit in box.review.edits)), box.score
-                if defect not in best or merit > best[defect][0]:
-                    best[defect] = merit, shot, box
+def collect_findings(shots: Iterable[Shot], towers: Mapping[str, Tower], settings: Settings) -> list[Finding]:
+    """Worse means: a higher priority, a higher grade of class, confirmed, a higher score. The closed come last."""
+    best: dict[Hashable, tuple[tuple[bool, bool, float], Shot, Box]] = {}
+    frames: Counter[Hashable] = Counter()
+    for number, shot in enumerate(shots):
+        for index, box in enumerate(() if shot.copy_of else shot.boxes):
+            deleted = box.review and not box.review.recorded and box.verdict == "rejected"
+            if settings.shows_defect(box) and not deleted:
+                same = box.group or (number, index)
+                frames[same] += 1
+                edited = bool(box.group and box.review and any(edit.photo in shot.keys for edit in box.review.edits))
+                merit = not (shot.kept or box.dormant), edited, box.score
+                if same not in best or merit > best[same][0]:
+                    best[same] = merit, shot, box
     findings = [
         Finding(
             finding_id(shot, box),
             shot,
             box,
-            _string_of(shot, box, string_class),
-            sightings[defect],
-            tower_of.get(shot.name),
+            shot.string_of(box, settings.string_class),
+            frames[same],
+            towers.get(shot.tower or ""),
+            box.opinion.defect or box.defect or defect_id(shot.key, box.origin),
         )
-        for defect, (_, shot, box) in best.items()
+        for same, (_, shot, box) in best.items()
     ]
     return sorted(
         findings,
         key=lambda each: (
-            each.verdict == "rejected",
-            PRIORITIES.index(each.priority),
-            -grades.get(each.box.label, 0),
+            each.verdict in CLOSED,
+            PRIORITIES.index(each.priority or "normal"),
+            -settings.grades.get(each.box.label, 0),
             each.verdict != "confirmed",
             -each.box.score,
         ),
     )
 
 
-def _string_of(shot: Shot, defect: Box, string_class: str) -> int | None:
-    """The most confident of the strings that cover the defect best."""
-    strings = [index for index, box in enumerate(shot.boxes) if box.label == string_class and box.verdict != "rejected"]
-    if not strings:
-        return None
-    corners = np.array([defect.corners])
-    common = intersection(corners, np.array([shot.boxes[index].corners for index in strings]))[0]
-    covered = (common / max(area(corners)[0], 1e-9)).round(1)
-    return strings[covered.argmax()] if covered.max() >= _ON_STRING else None
+def collect_defects(findings: Iterable[Finding], record: Record, locator: Locator) -> list[Defect]:
+    """The worst first, and the closed last. The model's confidence only breaks ties."""
+    members, settings = defaultdict(list), record.settings
+    for finding in findings:
+        members[finding.defect].append(finding)
+    losing = settings.losing
+    defects = [_defect(name, sightings, record, locator, losing) for name, sightings in members.items()]
+    return sorted(
+        _with_urgency(defects, settings),
+        key=lambda each: (
+            not each.is_open,
+            PRIORITIES.index(each.urgency),
+            -settings.grades.get(each.label, 0),
+            -each.lost_in_string,
+            each.state != "confirmed",
+            -each.views,
+            -each.score,
+            each.id,
+        ),
+    )
+
+
+def _defect(name: str, sightings: list[Finding], record: Record, locator: Locator, losing: Sequence[str]) -> Defect:
+    state = min((each.verdict or "suspected" for each in sightings), key=_STATES.index)
+    sightings = sorted(sightings, key=lambda each: (each.verdict != "rejected", *_clearness(each)), reverse=True)
+    counted = [each for each in sightings if each.verdict != "rejected"] or sightings
+    opinions = [each.box.opinion for each in counted]
+    labels = {opinion.label for opinion in opinions if opinion.label} or {each.box.label for each in counted}
+    label = min(labels, key=lambda label: (-record.settings.grades.get(label, 0), label))
+    tower = _tower_of(counted)
+    location = locator.locate(counted)
+    if discs := {opinion.disc for opinion in opinions if opinion.disc}:
+        disc, total = discs.pop() if len(discs) == 1 else (None, None)
+        location = location._replace(disc=disc, discs=total)
+    said = [opinion.lost for opinion in opinions if opinion.lost is not None]
+    missing = [each.box.place.missing for each in counted if each.box.place and each.box.place.missing is not None]
+    change: Any = None
+    if name in record.inherited or any(each.shot.flight or each.box.defect in record.inherited for each in counted):
+        change = "seen again" if any(each.is_current for each in counted) else "not seen again"
+    elif tower and (before := (record.before or {}).get(tower.id)) and before.inspected:
+        change = "new"
+    return Defect(
+        name,
+        tower,
+        label,
+        state,
+        by=tuple(sorted({who for each in counted if each.verdict == state for who in each.reviewed_by})),
+        sightings=tuple(sightings),
+        views=len(counted),
+        score=max(each.box.score for each in counted),
+        location=location,
+        lost=max(said) if said else statistics.median_high(missing or [1]) if label in losing else 0,
+        lost_in_string=0,
+        urgency="normal",
+        priority=next((each for each in PRIORITIES if any(one.priority == each for one in opinions)), None),
+        note="\n".join(sorted({opinion.note for opinion in opinions if opinion.note})),
+        change=change,
+        after=record.after.get(name),
+        looks=record.looks.get(name, ()),
+    )
+
+
+def _clearness(finding: Finding) -> tuple[Any, ...]:
+    """A crew is shown the latest flight's photo in which the whole string is clearest."""
+    shot, box = finding.shot, finding.box
+    x1, y1, x2, y2 = box.corners if finding.string is None else shot.boxes[finding.string].corners
+    whole = finding.string is not None and min(x1, y1, shot.width - x2, shot.height - y2) > 2
+    day = (shot.capture.time or "")[:10] if shot.flight else ""
+    return not shot.flight, day, finding.is_current, bool(box.place and box.place.discs), whole, box.score
+
+
+def _tower_of(sightings: Sequence[Finding]) -> Tower | None:
+    """The one that most of them are at."""
+    votes = Counter(each.tower for each in sightings if each.tower)
+    return min(votes, key=lambda tower: (-votes[tower], tower.id), default=None)
+
+
+def _with_urgency(defects: Sequence[Defect], settings: Settings) -> Iterable[Defect]:
+    """Two defects are on one string if any photo shows them so."""
+    on_string: dict[Hashable, dict[str, int]] = defaultdict(dict)
+    for defect in defects:
+        for each in defect.sightings[: defect.views] if defect.is_open else ():
+            if each.string is not None:
+                on_string[each.shot.key, each.string][defect.id] = defect.lost
+    for defect in defects:
+        counted = defect.sightings[: defect.views]
+        shared = [sum(on_string[each.shot.key, each.string].values()) for each in counted if defect.lost]
+        lost = max([defect.lost, *shared])
+        counts = [each.box.opinion.disc[1] for each in counted if each.box.opinion.disc]
+        counts = counts or [each.box.place.discs for each in counted if each.box.place and each.box.place.discs]
+        urgency = urgency_of(settings.urgency, lost, statistics.median_low(counts) if counts else None)
+        yield replace(defect, lost_in_string=lost, urgency=defect.priority or urgency)

@@ -1,20 +1,15 @@
-"""What a log of edits comes to, on the boxes of whichever model ran last.
-
-An edit belongs to a place in a photo. `page/edits.js` folds one box's edits by the same rules as `_fold`, so that the
-page can follow each edit at once.
-"""
+"""Which box each edit is about. An edit belongs to a place in a photo, whichever model ran last."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from msgspec import UNSET
 
 from insulator.inference.boxes import same_place
-from insulator.inspection.records import Box, Review, Shot
-from insulator.review import PRIORITIES, Edit, Origin
+from insulator.inspection.records import Box, Review, Shot, defect_id
+from insulator.review import Edit, Origin
+from insulator.review.folding import authors, fold, in_force, in_order, latest, value
 
 
 def apply_edits(shots: Sequence[Shot], edits: Sequence[Edit]) -> tuple[list[Shot], list[Edit]]:
@@ -24,54 +19,41 @@ def apply_edits(shots: Sequence[Shot], edits: Sequence[Edit]) -> tuple[list[Shot
         by_photo[edit.photo].append(edit)
     if not by_photo:
         return list(shots), []
-    own = {shot.name: [edit for key in keys_of(shot) for edit in by_photo.get(key, ())] for shot in shots}
-    by_defect: dict[Hashable, list[Edit]] = defaultdict(list)
-    unmatched: dict[str, list[list[Edit]]] = {}
-    for shot in (shot for shot in shots if own[shot.name]):
-        for index, group in enumerate(_gather(shot.boxes, own[shot.name])):
+    own = [[edit for key in shot.keys for edit in by_photo.get(key, ())] for shot in shots]
+    by_finding: dict[Hashable, list[Edit]] = defaultdict(list)
+    unmatched: dict[int, list[list[Edit]]] = defaultdict(list)
+    for number, shot in enumerate(shots):
+        for index, group in enumerate(_gather(shot.boxes, own[number]) if own[number] else ()):
             if index >= len(shot.boxes):
-                unmatched.setdefault(shot.name, []).append(group)
+                unmatched[number].append(group)
             elif group:
-                by_defect[shot.boxes[index].group or (shot.name, index)] += group
+                by_finding[shot.boxes[index].group or (number, index)] += group
 
-    def reviewed(shot: Shot) -> Shot:
-        here, boxes = own[shot.name], list(shot.boxes)
+    def reviewed(number: int, shot: Shot) -> Shot:
+        here, boxes = own[number], list(shot.boxes)
+        if not here and not any(box.group in by_finding for box in boxes):
+            return shot
         for index, box in enumerate(boxes):
-            if group := by_defect.get(box.group or (shot.name, index)):
-                boxes[index] = _fold(box, box.origin, group, here, found=True)
-        for group in unmatched.get(shot.name, ()):
-            origin = next(edit.origin for edit in group if edit.origin)
-            box = _fold(
-                Box(origin.label, 1.0 if origin.score is None else origin.score, origin.box),
-                origin,
-                group,
-                here,
-                found=False,
-            )
-            boxes += [box] if _outlives_the_model(box) else []
-        checks = tuple(edit for edit in here if edit.origin is None)
-        checked_by = _authors([edit for edit in _latest(checks, "checked") if edit.set.checked])
-        return replace(shot, boxes=tuple(boxes), checks=checks, checked_by=checked_by)
+            if group := by_finding.get(box.group or (number, index)):
+                boxes[index] = _reviewed(box, box.origin, group, here, recorded=True)
+        for group in unmatched[number]:
+            photo, origin = next((edit.photo, edit.origin) for edit in group if edit.origin)
+            box = Box(origin.label, 1.0 if origin.score is None else origin.score, origin.box)
+            box = _reviewed(box._replace(defect=defect_id(photo, origin)), origin, group, here, recorded=False)
+            if box.spoken_for or (origin.score is None and in_force(group)):
+                boxes.append(box)
+        checks = tuple(in_order(edit for edit in here if edit.origin is None))
+        checked_by = authors(edit for edit in latest(checks, "checked") if edit.set.checked)
+        counted = value(checks, "strings", 0)
+        return replace(shot, boxes=tuple(boxes), checks=checks, checked_by=checked_by, strings_counted=counted)
 
-    touched = (own[shot.name] or any(box.group in by_defect for box in shot.boxes) for shot in shots)
-    applied = {edit.id for each in own.values() for edit in each}
-    result = [reviewed(shot) if has_edits else shot for shot, has_edits in zip(shots, touched, strict=True)]
-    return result, [edit for edit in edits if edit.id not in applied]
-
-
-def keys_of(shot: Shot) -> set[str]:
-    """Its own key, and those that an inspection with no digests may have given it."""
-    return {shot.key, shot.earlier_key(shot.capture.time), shot.earlier_key(None)}
-
-
-def confirmed(edits: Sequence[Edit]) -> list[Edit]:
-    """Those that confirm a box, and that nothing has undone or replaced."""
-    return [edit for edit in _latest(edits, "verdict") if edit.set.verdict == "confirmed"]
+    applied = {edit.id for each in own for edit in each}
+    return [reviewed(*each) for each in enumerate(shots)], [edit for edit in edits if edit.id not in applied]
 
 
 def _gather(boxes: Sequence[Box], edits: Sequence[Edit]) -> list[list[Edit]]:
     """The edits of each of `boxes`, and then those of each place where there is none."""
-    places: list[list[Origin]] = [[box.origin] for box in boxes]
+    places: list[list[Origin]] = [[box.origin, *box.formerly] for box in boxes]
     groups: list[list[Edit]] = [[] for _ in boxes]
     # A drawn box comes last: it stays apart from one that the same person has dealt with, as when she redraws it.
     for chain in sorted(_chains(edits), key=lambda chain: (_is_drawn(chain), chain[0].time, chain[0].id)):
@@ -96,7 +78,7 @@ def _chains(edits: Sequence[Edit]) -> Iterator[list[Edit]]:
         chains.append(
             (links.union(*(chain[0] for chain in joined)), [*(e for chain in joined for e in chain[1]), edit])
         )
-    return (_in_order(chain) for _, chain in chains)
+    return (in_order(chain) for _, chain in chains)
 
 
 def _is_drawn(chain: Sequence[Edit]) -> bool:
@@ -105,10 +87,10 @@ def _is_drawn(chain: Sequence[Edit]) -> bool:
 
 def _places(chain: Sequence[Edit]) -> list[Origin]:
     """Where the box began, and where it is now. Deleting a box that one drew says nothing about the place."""
-    if _is_drawn(chain) and (not _in_force(chain) or _value(chain, "verdict", None) == "rejected"):
+    if _is_drawn(chain) and (not in_force(chain) or fold(chain).verdict == "rejected"):
         return []
     origins = list(dict.fromkeys(edit.origin for edit in chain if edit.origin))
-    now = Origin(_value(chain, "label", origins[0].label), _value(chain, "box", origins[0].box))
+    now = Origin(value(chain, "label", origins[0].label), value(chain, "box", origins[0].box))
     return [now] if _is_drawn(chain) else [*origins, now]
 
 
@@ -118,53 +100,13 @@ def _fit(own: Sequence[Origin], other: Sequence[Origin]) -> float:
     return max((2 * (a == b) + same_place(np.array([a.box]), np.array([b.box]))[0, 0] for a, b in pairs), default=0.0)
 
 
-def _fold(box: Box, origin: Origin, edits: Sequence[Edit], here: Sequence[Edit], *, found: bool) -> Box:
-    """`edits` may be from several shots of one defect. Only those made `here` can move its box."""
-    edits = _in_order({edit.id: edit for edit in edits}.values())
-    judging = [edit for edit in _latest(edits, "verdict") if edit.set.verdict]
-    verdicts: set[Any] = {edit.set.verdict for edit in judging}
-    labels = {edit.set.label for edit in _latest(edits, "label")}
-    disputed = len(verdicts) > 1 or (len(labels) > 1 and verdicts != {"rejected"})
-    verdict: Any = "disputed" if disputed else next(iter(verdicts - {"cleared"}), None)
-    notes = dict.fromkeys(str(edit.set.note) for edit in _latest(edits, "note") if edit.set.note)
-    priorities = [edit.set.priority for edit in _latest(edits, "priority")]
-    priority: Any = next((each for each in PRIORITIES if each in priorities), None)
-    own = [edit for edit in edits if edit in here]
-    drawn = (edit.origin.box for edit in _in_force(own) if edit.origin and edit.origin.score is None)
+def _reviewed(box: Box, origin: Origin, edits: Sequence[Edit], here: Sequence[Edit], *, recorded: bool) -> Box:
+    """`edits` may be from several shots of one finding. Only those made `here` can move its box."""
+    edits = in_order(edits)
+    opinion, own = fold(edits), [edit for edit in edits if edit in here]
+    drawn = (edit.origin.box for edit in in_force(own) if edit.origin and edit.origin.score is None)
     return box._replace(
-        label=_value(edits, "label", origin.label),
-        corners=_value(own, "box", next(drawn, origin.box)),
-        review=Review(origin, found, verdict, _authors(judging), "\n".join(notes), priority, tuple(edits)),
+        label=opinion.label or origin.label,
+        corners=value(own, "box", next(drawn, origin.box)),
+        review=Review(origin, recorded, opinion, tuple(edits)),
     )
-
-
-def _outlives_the_model(box: Box) -> bool:
-    """Whether anyone's word on a box keeps it, though the model does not make it."""
-    assert box.review
-    drawn = box.origin.score is None and bool(_in_force(box.review.edits))
-    spoken_for = box.verdict or box.review.note or box.review.priority or box.corners != box.origin.box
-    return drawn or (box.verdict != "rejected" and bool(spoken_for))
-
-
-def _in_order(edits: Any) -> list[Edit]:
-    return sorted(edits, key=lambda edit: (edit.time, edit.id))
-
-
-def _in_force(edits: Sequence[Edit]) -> list[Edit]:
-    undone = {edit.undoes for edit in edits}
-    return [edit for edit in edits if not edit.undoes and edit.id not in undone]
-
-
-def _latest(edits: Sequence[Edit], field: str) -> list[Edit]:
-    """The edits that set `field`, and that nobody who had seen them has changed. Several were made side by side."""
-    setting = [edit for edit in _in_force(edits) if getattr(edit.set, field) is not UNSET]
-    replaced = {each for edit in setting for each in edit.replaces}
-    return [edit for edit in setting if edit.id not in replaced]
-
-
-def _value(edits: Sequence[Edit], field: str, default: Any) -> Any:
-    return getattr(latest[-1].set, field) if (latest := _latest(edits, field)) else default
-
-
-def _authors(edits: Sequence[Edit]) -> tuple[str, ...]:
-    return tuple(sorted({edit.author for edit in edits}))

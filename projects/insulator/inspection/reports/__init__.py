@@ -2,12 +2,13 @@
 
 from insulator.inspection.reports.documents import detection_rows, write_json
 from insulator.inspection.reports.reviewed import lessons_of, reviewed_shots, write_dataset, write_lessons
-from insulator.inspection.reports.writers import DEFAULT_FORMATS, FORMATS, write_reports, writers_for
+from insulator.inspection.reports.writers import DEFAULT_FORMATS, FORMATS, is_pictured, write_reports, writers_for
 
 __all__ = [
     "DEFAULT_FORMATS",
     "FORMATS",
     "detection_rows",
+    "is_pictured",
     "lessons_of",
     "reviewed_shots",
     "write_dataset",

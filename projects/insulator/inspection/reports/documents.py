@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from insulator.inspection.flight import Flight
-from insulator.inspection.records import Shot
+from insulator.inspection.records import Finding, Shot
 from insulator.inspection.reports import rows
-from insulator.inspection.store import text_file
+from insulator.inspection.store import preview_name, text_file
 
 VERSION = 1
-_INTERNAL = ("towers", "previous", "notes")
+_INTERNAL = ("tower_list", "previous", "notes", "urgency")
 
 
 def dump(value: Any, stream: TextIO, encode: Callable[[Any], str] = json.dumps) -> None:
@@ -51,10 +51,35 @@ def write_detections(flight: Flight, path: Path) -> None:
     write_json(detection_rows(flight.shots), path)
 
 
+def write_defects(flight: Flight, path: Path) -> None:
+    defects = (
+        rows.defect_row(defect, rank)
+        | {
+            "tower_details": dict(defect.tower.details) if defect.tower else {},
+            "sightings": list(map(_sighting, defect.sightings)),
+        }
+        for rank, defect in enumerate(flight.defects, 1)
+    )
+    urgency = [step._asdict() for step in flight.settings.urgency]
+    write_json(
+        {"version": VERSION, "work_order": rows.order_number(flight), "urgency": urgency, "defects": defects}, path
+    )
+
+
+def _sighting(finding: Finding) -> dict[str, Any]:
+    shot, box = finding.shot, finding.box
+    return {
+        **{"file": shot.file, "box": box.corners, "score": box.origin.score, "verdict": finding.verdict},
+        **{"time": shot.capture.time, "video_seconds": shot.seconds, "flight": shot.flight},
+        **{"current": finding.is_current, "finding": finding.id, "picture": preview_name(shot)},
+    }
+
+
 def write_findings(flight: Flight, path: Path) -> None:
     document = {
         "version": VERSION,
-        "settings": {name: value for name, value in vars(flight.settings).items() if name not in _INTERNAL},
+        "settings": {name: value for name, value in vars(flight.settings).items() if name not in _INTERNAL}
+        | {"severity": list(flight.settings.grades)},
         "notes": flight.notes,
         "towers": rows.tower_rows(flight),
         "findings": rows.finding_rows(flight),

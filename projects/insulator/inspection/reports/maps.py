@@ -1,4 +1,4 @@
-"""GeoJSON and KML: the towers, and the findings that have a position and were not rejected."""
+"""GeoJSON and KML: the towers, and the findings that have a position and are not closed."""
 
 import re
 from collections.abc import Iterator
@@ -7,21 +7,29 @@ from itertools import chain
 from pathlib import Path
 
 from insulator.inspection.flight import Flight
+from insulator.inspection.records import CLOSED
 from insulator.inspection.reports.documents import VERSION, write_json
 from insulator.inspection.reports.rows import Row, finding_rows, tower_rows
 from insulator.inspection.store import text_file
 
 # KML writes colours as alpha, blue, green, red.
-_COLOURS = {"defects": "ff2b39c0", "not inspected": "ff00a5f0", "no findings": "ff5a8f2e", "finding": "ff3c78ff"}
+_COLOURS = {
+    "defects": "ff2b39c0",
+    "not inspected": "ff00a5f0",
+    "partly inspected": "ff00d7ff",
+    "no findings": "ff5a8f2e",
+    "finding": "ff3c78ff",
+}
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BALLOON = (
     *("tower", "status", "reason", "rank", "label", "worst_label", "score", "worst_score", "verdict", "file"),
     *("worst_file", "video_seconds", "time", "position_of", "findings", "photos", "priority", "note", "change"),
+    *("defect", "defects", "urgency", "seen"),
 )
 
 
 def _placed_findings(flight: Flight) -> Iterator[Row]:
-    return (row for row in finding_rows(flight) if row["position_of"] and row["verdict"] != "rejected")
+    return (row for row in finding_rows(flight) if row["position_of"] and row["verdict"] not in CLOSED)
 
 
 def write_geojson(flight: Flight, path: Path) -> None:

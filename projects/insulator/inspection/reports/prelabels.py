@@ -21,8 +21,8 @@ class _Labelled(NamedTuple):
 
 
 def classes_of(flight: Flight) -> list[str]:
-    """The model's, and then any that only reviewed boxes have."""
-    reviewed = {box.label for shot in flight.shots for box in shot.boxes if box.review}
+    """The model's, and then any that only a reviewer or an earlier model has named."""
+    reviewed = {box.label for shot in flight.recorded for box in shot.boxes if box.review or box.defect}
     return list(dict.fromkeys([*flight.settings.thresholds, *sorted(reviewed)]))
 
 

@@ -1,23 +1,28 @@
 """Reviewed photos as a YOLO dataset. Its labels are the strings and the defects that were not rejected."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from insulator.core.errors import InsulatorError
+from insulator.core.files import replacing
 from insulator.core.labels import yolo_text, yolo_yaml
-from insulator.core.photo import is_photo
+from insulator.core.photo import UnreadablePhotoError, is_photo
 from insulator.inspection.flight import Flight
-from insulator.inspection.media import REVIEWED, Position
+from insulator.inspection.media import REVIEWED, Position, digest_of, identity_of
 from insulator.inspection.records import Shot
 from insulator.inspection.reports.prelabels import classes_of, labelled, unique_stems
-from insulator.inspection.store import is_original, originals
+from insulator.inspection.store import is_original, originals, path_of
 from insulator.inspection.towers import metres
+from insulator.review import PICTURES
 from insulator.review.lessons import Lesson, Lessons
 
+_JUDGED = ("confirmed", "rejected", "repaired")
+_LAST_COPIES = f"{PICTURES}/originals"
 _SAME_TOWER = 30.0  # metres between two flights' positions for it
 _LONGEST_NAME = 80  # characters, of three bytes at most in most scripts, where file systems allow 255 bytes
 
@@ -27,45 +32,82 @@ def reviewed_shots(flight: Flight, *, sound: bool = False) -> list[Shot]:
 
     With `sound`, photos that never had a finding count too, once someone has checked them.
     """
-    with_findings = {finding.shot.name for finding in flight.findings}
+    with_findings = {finding.shot.key for finding in flight.sightings}
     return [
         shot
-        for shot in flight.distinct
-        if (shot.name in with_findings or (sound and shot.checked_by))
-        and all(box.verdict in ("confirmed", "rejected") for box in shot.boxes if flight.settings.is_defect(box.label))
+        for shot in flight.recorded
+        if not (shot.copy_of or shot.flight)
+        and (shot.key in with_findings or (sound and shot.checked_by))
+        and all(box.verdict in _JUDGED for box in shot.boxes if flight.settings.is_defect(box.label))
     ]
 
 
-def write_dataset(flight: Flight, shots: Sequence[Shot], folder: Path, earlier: Path) -> None:
-    """A photo that has left its place is taken from the `earlier` dataset, if it is there."""
-    classes = classes_of(flight)
-    names = (shot.name.replace("/", "_")[-_LONGEST_NAME:].lstrip(".") for shot in shots)
-    write_split(flight, dict(zip(unique_stems(names), shots, strict=True)), classes, folder, "train", earlier)
+def write_dataset(flight: Flight, folder: Path) -> None:
+    """`folder` is to replace the report's dataset."""
+    _save_last_copies(flight)
+    classes, shots = classes_of(flight), reviewed_shots(flight)
+    _write_split(flight, dict(zip(_stems(shots), shots, strict=True)), classes, folder, "train")
     (folder / "data.yaml").write_text(yolo_yaml(classes, ["train"]), encoding="utf-8")
 
 
-def write_split(
-    flight: Flight, shots: Mapping[str, Shot], classes: Sequence[str], folder: Path, split: str, earlier: Path
-) -> None:
-    """`shots` go by the stems of their new names."""
+def _stems(shots: Iterable[Shot]) -> Iterator[str]:
+    return unique_stems(shot.name.replace("/", "_")[-_LONGEST_NAME:].lstrip(".") for shot in shots)
+
+
+def _save_last_copies(flight: Flight) -> None:
+    """A photo in the dataset whose original is gone may be the last copy, so it gets a place that is never cleared."""
+    by_key = {key: shot for shot in flight.recorded for key in shot.keys}
+    frames = {next(_stems([shot])): shot for shot in flight.recorded if shot.frame is not None and not shot.flight}
+    for path in (flight.folder / REVIEWED).glob("images/train/*"):
+        shot = next((by_key[key] for key in _keys_of(path) if key in by_key), None) or frames.get(path.stem)
+        if not (shot and is_original(path_of(shot), shot)):
+            (folder := flight.folder / _LAST_COPIES / _keys_of(path)[0]).mkdir(parents=True, exist_ok=True)
+            with path.open("rb") as original, replacing(folder / path.name) as copy:
+                shutil.copyfileobj(original, copy)
+
+
+def _keys_of(path: Path) -> tuple[str, ...]:
+    by_bytes = digest_of(path, is_video=False)
+    try:
+        return by_bytes, identity_of(path)
+    except UnreadablePhotoError:
+        return (by_bytes,)
+
+
+def _write_split(flight: Flight, shots: Mapping[str, Shot], classes: Sequence[str], folder: Path, split: str) -> None:
+    """`shots` go by the stems of their new names. A photo that has left its place is taken from the report's copies."""
     images, labels = folder / "images" / split, folder / "labels" / split
     images.mkdir(parents=True, exist_ok=True)
     labels.mkdir(parents=True, exist_ok=True)
-    spares = {path.stat().st_size: path for path in earlier.glob("images/train/*")}
-    frames = {shot.name: images / f"{stem}.jpg" for stem, shot in shots.items() if shot.frame is not None}
-    for shot, photo in originals((shot for shot in shots.values() if shot.name in frames), flight.paths):
-        Image.fromarray(photo.pixels()).save(frames.pop(shot.name), quality=95)
+
+    @cache
+    def copies() -> dict[str, Path]:
+        paths = [*flight.folder.glob(f"{_LAST_COPIES}/*/[!.]*"), *flight.folder.glob(f"{REVIEWED}/images/train/*")]
+        return {key: path for path in paths for key in (*_keys_of(path), path.stem)}
+
+    frames = {shot.key: images / f"{stem}.jpg" for stem, shot in shots.items() if shot.frame is not None}
+    for shot, photo in originals(shot for shot in shots.values() if shot.key in frames):
+        Image.fromarray(photo.pixels()).save(frames.pop(shot.key), quality=95)
     for stem, shot in shots.items():
+        if shot.frame is None or shot.key in frames:
+            source: Path | None = path_of(shot)
+            if shot.frame is not None or not is_original(path_of(shot), shot):
+                # A frame, and a photo of format 1 or 2, is known only by its name.
+                keys = [shot.key] if shot.frame is None and shot.digest else _stems([shot])
+                source = next((copies()[key] for key in keys if key in copies()), None)
+            if not source and shot.kept:
+                continue
+            if not source:
+                raise InsulatorError(
+                    f"{path_of(shot)} is gone or is another file now, so the verdicts are stored but no dataset was "
+                    "written. Put the photos back, or run `insulator inspect` on their new place with the same --out"
+                )
+            shutil.copyfile(source, images / f"{stem}{source.suffix if is_photo(source) else '.jpg'}")
         (labels / f"{stem}.txt").write_text(yolo_text(labelled(shot, classes)), encoding="utf-8")
-        if shot.frame is not None and shot.name not in frames:
-            continue
-        places = (flight.path_of(shot), spares.get(shot.file_size)) if shot.frame is None else ()
-        if not (source := next((path for path in places if path and is_original(path, shot)), None)):
-            raise InsulatorError(
-                f"{flight.path_of(shot)} is gone or is another file now, so the verdicts are stored but no dataset was "
-                "written. Put the photos back, or run `insulator inspect` on their new place with the same --out"
-            )
-        shutil.copyfile(source, images / f"{stem}{source.suffix if is_photo(source) else '.jpg'}")
+
+
+def _teachable(flight: Flight) -> list[Shot]:
+    return [shot for shot in reviewed_shots(flight, sound=True) if not shot.kept]
 
 
 def lessons_of(flights: Sequence[Flight]) -> list[Lesson]:
@@ -73,7 +115,7 @@ def lessons_of(flights: Sequence[Flight]) -> list[Lesson]:
     same: dict[Position, Position] = {}
     lessons = {}
     for flight in flights:
-        for shot in reviewed_shots(flight, sound=True):
+        for shot in _teachable(flight):
             if (tower := flight.tower_of(shot)) and (at := tower.position) not in same:
                 same[at] = next((other for other in same.values() if metres(other, at) <= _SAME_TOWER), at)
             defects = [box.corners for box in shot.standing if flight.settings.is_defect(box.label)]
@@ -90,7 +132,7 @@ def write_lessons(flights: Sequence[Flight], lessons: Lessons, known: Sequence[s
     for split, each in lessons.splits.items():
         wanted = {lesson.key for lesson in each}
         for flight in reversed(flights):
-            own = {shot.key: shot for shot in reviewed_shots(flight, sound=True) if shot.key in wanted}
-            write_split(flight, own, classes, folder, split, flight.folder / REVIEWED)
+            own = {shot.key: shot for shot in _teachable(flight) if shot.key in wanted}
+            _write_split(flight, own, classes, folder, split)
             wanted -= own.keys()
     (folder / "data.yaml").write_text(yolo_yaml(classes, lessons.splits), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Findings, photos and towers as flat rows and CSV files, so that every format says the same under the same names."""
+"""Defects, findings, photos and towers as flat rows and CSV files. Other formats use the same names."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,8 +7,9 @@ from typing import Any
 
 from insulator.core.files import as_text
 from insulator.inspection.flight import Flight
-from insulator.inspection.records import Finding, Shot
+from insulator.inspection.records import Defect, Finding, Shot
 from insulator.inspection.store import text_file
+from insulator.inspection.towers import Tower
 
 Row = dict[str, Any]
 
@@ -20,17 +21,84 @@ _CORNERS = ("x1", "y1", "x2", "y2")
 FINDING_COLUMNS = (
     *("rank", "tower", "label", "score", "verdict", "file", "video_seconds", "sightings", *_CORNERS),
     *("string", *(f"string_{corner}" for corner in _CORNERS), *_CAPTURE, "id"),
-    *("priority", "note", "reviewed_by", "drawn"),
+    *("priority", "note", "reviewed_by", "drawn", "defect", "heading"),
+)
+DEFECT_COLUMNS = (
+    *("rank", "id", "tower", "label", "state", "urgency", "disc", "discs", "discs_lost", "discs_lost_in_string"),
+    *(
+        "side",
+        "height",
+        "latitude",
+        "longitude",
+        "change",
+        "after_repair_of",
+        "views",
+        "score",
+        "file",
+        "x1",
+        "y1",
+        "x2",
+        "y2",
+    ),
+    *("flight", "first_seen", "last_seen", "priority", "note", "reviewed_by"),
 )
 PHOTO_COLUMNS = (
     *("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE),
-    *("strings_not_examined", "reason", "checked_by", "same_as"),
+    *("strings_not_examined", "reason", "checked_by", "same_as", "heading"),
 )
 TOWER_COLUMNS = (
     *("rank", "tower", "status", "reason", "worst_label", "worst_score", "worst_verdict", "worst_file"),
     *("findings", "photos", "photos_with_string", "latitude", "longitude", "photos_inspected", "strings_not_examined"),
-    *("files_skipped", "priority", "checked_by", "change"),
+    *(
+        "files_skipped",
+        "priority",
+        "checked_by",
+        "change",
+        "defects",
+        "urgency",
+        "worst_defect",
+        "strings_seen",
+        "strings_listed",
+        "seen",
+    ),
 )
+
+
+def order_number(flight: Flight) -> str:
+    """The day of the flight, and the start of its id."""
+    day = min((shot.capture.time[:10] for shot in flight.shots if shot.capture.time), default="")
+    return "-".join(filter(None, ["WO", day.replace("-", ""), flight.record.id[:4].upper()]))
+
+
+def detail_headings(towers: Iterable[Tower | None]) -> list[str]:
+    """Those of the tower list's other columns."""
+    return list(dict.fromkeys(heading for tower in towers if tower for heading, _ in tower.details))
+
+
+def defect_row(defect: Defect, rank: int) -> Row:
+    at, shown, counted = defect.location, defect.sightings[0], defect.sightings[: defect.views]
+    times = [each.shot.capture.time for each in counted if each.shot.capture.time]
+    values = (
+        *(
+            rank if defect.is_open else None,
+            defect.id,
+            defect.tower and defect.tower.id,
+            defect.label,
+            defect.state,
+            defect.urgency,
+        ),
+        *(at.disc, at.discs, defect.lost, defect.lost_in_string, at.side, at.height, *(at.position or (None, None))),
+        *(defect.change, defect.after, defect.views, defect.score, shown.shot.file, *shown.box.corners),
+        *(
+            shown.shot.flight,
+            min(times, default=None),
+            max(times, default=None),
+            defect.priority,
+            defect.note,
+            ", ".join(defect.by),
+        ),
+    )
+    return dict(zip(DEFECT_COLUMNS, values, strict=True))
 
 
 def string_number(finding: Finding) -> int | None:
@@ -49,6 +117,7 @@ def finding_rows(flight: Flight) -> Iterator[Row]:
             *(rank, tower, box.label, box.score, finding.verdict, shot.file, shot.seconds, finding.sightings),
             *(*box.corners, string_number(finding), *string, *_capture(shot), finding.id),
             *(finding.priority, finding.note, ", ".join(finding.reviewed_by), box.origin.score is None),
+            *(finding.defect, shot.capture.heading),
         )
         yield dict(zip(FINDING_COLUMNS, values, strict=True))
 
@@ -63,20 +132,31 @@ def photo_rows(flight: Flight) -> Iterator[Row]:
         values = (
             *(shot.file, shot.seconds, tower and tower.id, status, strings, defects, shot.width, shot.height),
             *(*_capture(shot), len(coverage.unexamined), shot.problem or coverage.reason),
-            *(", ".join(shot.checked_by), shot.copy_of or shot.twin_of),
+            *(", ".join(shot.checked_by), shot.copy_of or shot.twin_of, shot.capture.heading),
         )
         yield dict(zip(PHOTO_COLUMNS, values, strict=True))
 
 
 def tower_rows(flight: Flight) -> Iterator[Row]:
     for rank, result in enumerate(flight.towers, 1):
-        worst = next(iter(result.findings), None)
+        worst = next(iter(result.defects), None)
         values = (
             *(worst and rank, result.tower.id, result.status, result.reason),
-            *((worst.box.label, worst.box.score, worst.verdict, worst.shot.file) if worst else (None,) * 4),
+            *(
+                (
+                    worst.label,
+                    worst.score,
+                    None if worst.state == "suspected" else worst.state,
+                    worst.sightings[0].shot.file,
+                )
+                if worst
+                else (None,) * 4
+            ),
             *(len(result.findings), result.photos, result.with_string, *result.tower.position),
             *(result.inspected, len(result.coverage.unexamined), len(result.skipped)),
             *(worst and worst.priority, ", ".join(result.checked_by), result.change),
+            *(len(result.defects), worst and worst.urgency, worst and worst.id),
+            *(result.strings_seen, result.tower.strings, result.seen if result.inspected else None),
         )
         yield dict(zip(TOWER_COLUMNS, values, strict=True))
 
@@ -90,6 +170,17 @@ def _capture(shot: Shot) -> tuple[Any, ...]:
     capture, nowhere = shot.capture, (None, None)
     where = (*(capture.position or nowhere), capture.position_of, *(capture.drone or nowhere))
     return capture.time, *where, capture.altitude, capture.height, capture.yaw, capture.pitch, capture.roll
+
+
+def write_defects(flight: Flight, path: Path) -> None:
+    """The tower list's other columns come last."""
+    headings = detail_headings(flight.record.towers)
+    content = (
+        defect_row(defect, rank)
+        | {f"tower {name}": dict(defect.tower.details if defect.tower else ()).get(name) for name in headings}
+        for rank, defect in enumerate(flight.defects, 1)
+    )
+    _write(path, [*DEFECT_COLUMNS, *(f"tower {name}" for name in headings)], content)
 
 
 def write_findings(flight: Flight, path: Path) -> None:

@@ -15,8 +15,13 @@ _Writers = dict[str, Callable[[Flight, Path], None]]
 _ALWAYS: _Writers = {"detections.json": documents.write_detections, "skipped.csv": rows.write_skipped}
 _TOWERS = "tower_ranking.csv"
 FORMATS: dict[str, _Writers] = {
-    "json": {"findings.json": documents.write_findings},
-    "csv": {"findings.csv": rows.write_findings, "photos.csv": rows.write_photos, _TOWERS: rows.write_towers},
+    "json": {"defects.json": documents.write_defects, "findings.json": documents.write_findings},
+    "csv": {
+        "defects.csv": rows.write_defects,
+        "findings.csv": rows.write_findings,
+        "photos.csv": rows.write_photos,
+        _TOWERS: rows.write_towers,
+    },
     "geojson": {"findings.geojson": maps.write_geojson},
     "kml": {"findings.kml": maps.write_kml},
     "html": {PAGE: page_data.write_page},
@@ -36,19 +41,34 @@ def writers_for(formats: Sequence[str]) -> _Writers:
     return _ALWAYS | {name: write for each in formats for name, write in FORMATS[each].items()}
 
 
-def write_reports(journal: Journal, *, reviewing: bool = False) -> Flight:
+def is_pictured(formats: Sequence[str]) -> bool:
+    return not set(formats).isdisjoint(_PICTURED)
+
+
+def write_reports(journal: Journal, flight: Flight, *, reviewing: bool = False) -> Flight:
     """A flight that is under review also gets the page and the work order."""
-    flight, outputs = Flight(journal), Outputs(journal)
+    journal.keep_edits(flight.edits)
     formats = [*flight.settings.formats, *(_PICTURED if reviewing or flight.edits else ())]
-    writers = {name: write for name, write in writers_for(formats).items() if flight.towers or name != _TOWERS}
-    outputs.check(writers)
+    outputs, writers = Outputs(journal), {}
+    for name, write in writers_for(formats).items():
+        if flight.towers or name != _TOWERS:
+            writers[free := outputs.free_name(name)] = write
+            if free != name:
+                flight.remarks.append(f"{name} was edited, so it was left as it is. The up-to-date one is {free}.")
     pictures: set[str] = set()
-    if set(formats) & set(_PICTURED):
-        pictures = complete_pictures(flight.folder, flight.distinct, flight.paths, flight.settings.string_class)
+    if is_pictured(formats):
+        shots = [shot for shot in flight.recorded if not shot.copy_of]
+        pictures = complete_pictures(flight.folder, shots, flight.settings.string_class)
+    held = []
     for name, write in writers.items():
-        with outputs.writing(name) as path:
-            write(flight, path)
+        try:
+            with outputs.writing(name) as path:
+                write(flight, path)
+        except PermissionError:  # on Windows, a file that is open cannot be replaced
+            held.append(name)
     outputs.remove_all_but([*writers, REVIEWED])
-    sweep_pictures(flight.folder, pictures)
-    journal.remember("written", {"page": PAGE in writers and signature(), "edits": flight.edit_number})
+    sweep_pictures(flight.folder, pictures, (each.shot for each in flight.sightings))
+    if held:
+        raise InsulatorError(f"{flight.folder}: cannot replace {', '.join(held)}; close any program that has it open")
+    journal.remember("written", {"page": PAGE in writers and signature(), "edits": len(flight.edits)})
     return flight

@@ -1,37 +1,34 @@
-"""The record of an inspection, written photo by photo. Resuming reads it, and every report is made from it."""
+"""A report's database. A run writes each photo's result as it goes, and only its end replaces the flight's record."""
 
 import json
 import os
 import sqlite3
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from insulator.core.errors import InsulatorError
-from insulator.inspection.media import JOURNAL, Capture, Position
-from insulator.inspection.records import Box, Shot
+from insulator.inspection.media import JOURNAL
+from insulator.inspection.records import Record, Shot
+from insulator.review import Edit
 
-_VERSION = 3  # a box of version 1 lacks `unexamined`, and a shot of version 2 its digest
+_VERSION = 4  # `migrations.py` reads the earlier ones
 _WHOLE_FILE = -1
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     BEGIN EXCLUSIVE;
     CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, path BLOB, size INT, stamp TEXT, done INT);
-    CREATE TABLE IF NOT EXISTS shots (file TEXT, frame INT, body TEXT, PRIMARY KEY (file, frame));
+    CREATE TABLE IF NOT EXISTS results (file TEXT, frame INT, body BLOB, PRIMARY KEY (file, frame));
     CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, body TEXT);
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
-_SHOTS = "SELECT file, frame, body, size FROM shots JOIN files ON file = name"
-
-
-class BusyError(InsulatorError):
-    """Another process holds the journal."""
+_RESULTS = "SELECT file, body, path, size FROM results JOIN files ON file = name"
 
 
 class File(NamedTuple):
@@ -53,77 +50,89 @@ def open_journal(folder: Path, wait: float = 0.2) -> Iterator[Journal]:
             yield Journal(database, folder)
     except sqlite3.DatabaseError as error:
         if "locked" in str(error):
-            raise BusyError(f"{path}: another inspection is writing to this folder") from error
+            raise InsulatorError(f"{path}: another inspection is writing to this folder") from error
         raise InsulatorError(f"{path}: {error}") from error
 
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
-        self._database, self.folder = database, folder
+        self.database, self.folder = database, folder
 
     def begin(self, files: Mapping[str, File]) -> set[str]:
-        """Forget each file that is gone or has another stamp, and return the names of those already done.
+        """Forget the result of each file that is gone or has another stamp, and return the names of those already done.
 
         A file keeps its results when the folders above it change, as when a second card is added to the command.
         """
         names = {(file.path.name, file.stamp): name for name, file in files.items()}
-        with self._database as database:
+        with self.database as database:
             known = {
                 name: (Path(os.fsdecode(path)).name, stamp)
                 for name, path, stamp in database.execute("SELECT name, path, stamp FROM files")
             }
             stale = {name for name, (_, stamp) in known.items() if name not in files or files[name].stamp != stamp}
             moved = {new: old for old in stale if (new := names.get(known[old])) and new not in known}
-            database.executemany("UPDATE shots SET file = ? WHERE file = ?", moved.items())
+            database.executemany("UPDATE results SET file = ? WHERE file = ?", moved.items())
             database.executemany("UPDATE files SET name = ? WHERE name = ?", moved.items())
-            database.executemany("DELETE FROM shots WHERE file = ?", zip(stale))
+            database.executemany("DELETE FROM results WHERE file = ?", zip(stale))
             database.executemany("DELETE FROM files WHERE name = ?", zip(stale))
             database.executemany(
                 "INSERT INTO files (name, path, size, stamp, done) VALUES (?1, ?2, ?3, ?4, 0) "
                 "ON CONFLICT (name) DO UPDATE SET path = ?2",
                 ((name, os.fsencode(path), size, stamp) for name, (path, size, stamp) in files.items()),
             )
-        return {name for (name,) in self._database.execute("SELECT name FROM files WHERE done")}
+        return {name for (name,) in self.database.execute("SELECT name FROM files WHERE done")}
 
     def add(self, shot: Shot) -> None:
         """A file that was skipped does not count as done, so the next run tries it again."""
-        boxes = [box[:5] for box in shot.boxes]
         problem = shot.problem and shot.problem.encode(errors="replace").decode()  # it may quote any file name
-        body = [shot.seconds, shot.width, shot.height, shot.capture, boxes, problem, shot.aside, shot.digest]
-        frame = _WHOLE_FILE if shot.frame is None else shot.frame
-        with self._database as database:
-            database.execute("REPLACE INTO shots VALUES (?, ?, ?)", (shot.file, frame, json.dumps(body)))
+        frame, body = _WHOLE_FILE if shot.frame is None else shot.frame, replace(shot, problem=problem)
+        with self.database as database:
+            database.execute("REPLACE INTO results VALUES (?, ?, ?)", (shot.file, frame, msgspec.json.encode(body)))
             if shot.frame is None and shot.problem is None:
                 database.execute("UPDATE files SET done = 1 WHERE name = ?", (shot.file,))
 
     def finish_video(self, file: str) -> None:
-        with self._database as database:
-            database.execute("DELETE FROM shots WHERE file = ? AND frame = ?", (file, _WHOLE_FILE))
+        with self.database as database:
+            database.execute("DELETE FROM results WHERE file = ? AND frame = ?", (file, _WHOLE_FILE))
             database.execute("UPDATE files SET done = 1 WHERE name = ?", (file,))
 
     def frame(self, file: str, frame: int) -> Shot | None:
-        row = self._database.execute(f"{_SHOTS} WHERE file = ? AND frame = ?", (file, frame)).fetchone()
+        row = self.database.execute(f"{_RESULTS} WHERE file = ? AND frame = ?", (file, frame)).fetchone()
         return row and _shot(*row)
 
-    def shots(self) -> list[Shot]:
-        return [_shot(*row) for row in self._database.execute(f"{_SHOTS} ORDER BY file, frame")]
+    def scanned(self) -> list[Shot]:
+        """The results of the latest run, finished or not."""
+        return [_shot(*row) for row in self.database.execute(f"{_RESULTS} ORDER BY file, frame")]
 
-    def paths(self) -> dict[str, str]:
-        return {name: os.fsdecode(path) for name, path in self._database.execute("SELECT name, path FROM files")}
+    def record(self) -> Record | None:
+        """That of the last run that finished."""
+        body = self._read("record")
+        return msgspec.json.decode(body, type=Record) if body else None
+
+    def commit(self, record: Record) -> None:
+        self._write("record", msgspec.json.encode(record))
+
+    def spare_edits(self) -> list[Edit]:
+        """A copy of the log, as the reports last showed it."""
+        return msgspec.json.decode(self._read("edits") or b"[]", type=list[Edit])
+
+    def keep_edits(self, edits: Sequence[Edit]) -> None:
+        self._write("edits", msgspec.json.encode(edits))
 
     def recall(self, name: str) -> dict[str, Any]:
-        row = self._database.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
-        return json.loads(row[0]) if row else {}
+        return json.loads(self._read(name) or "{}")
 
     def remember(self, name: str, value: Mapping[str, Any]) -> None:
-        with self._database as database:
-            database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+        self._write(name, json.dumps(value))
+
+    def _read(self, name: str) -> Any:
+        row = self.database.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
+        return row and row[0]
+
+    def _write(self, name: str, body: str | bytes) -> None:
+        with self.database as database:
+            database.execute("REPLACE INTO facts VALUES (?, ?)", (name, body))
 
 
-def _shot(file: str, frame: int, body: str, size: int | None) -> Shot:
-    seconds, width, height, (time, drone, target, *rest), boxes, problem, *more = msgspec.json.decode(body)
-    aside, digest = more or (False, "")
-    capture = Capture(time, drone and Position(*drone), target and Position(*target), *rest)
-    boxes = tuple(Box(sys.intern(label), score, tuple(corners), *more) for label, score, corners, *more in boxes)
-    number = None if frame == _WHOLE_FILE else frame
-    return Shot(file, number, seconds, width, height, capture, boxes, problem, aside, digest, size or 0)
+def _shot(file: str, body: bytes, path: bytes, size: int | None) -> Shot:
+    return replace(msgspec.json.decode(body, type=Shot), file=file, path=path, file_size=size or 0)

@@ -12,7 +12,7 @@ from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.inspection.store.journal import Journal
 
-_UNFINISHED = ""
+_SAVED_IN_PLACE = ("xlsx", "csv", "pdf")
 
 
 class Outputs:
@@ -21,10 +21,14 @@ class Outputs:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._digests = journal, journal.recall("outputs")
 
-    def check(self, names: Iterable[str]) -> None:
-        for name in names:
-            if (path := self._journal.folder / name).exists() and not self._is_ours(name):
+    def free_name(self, name: str) -> str:
+        """Where to write. People save a sheet or a PDF in place: theirs then stays, and ours goes beside it."""
+        stem, dot, suffix = name.rpartition(".")
+        while (path := self._journal.folder / name).exists() and not self._is_ours(name):
+            if name not in self._digests or suffix not in _SAVED_IN_PLACE:
                 raise InsulatorError(f"{path} was made or edited outside Insulator; move it so that it is not lost")
+            name = (stem := f"{stem}.new") + dot + suffix
+        return name
 
     def remove_all_but(self, names: Iterable[str]) -> None:
         """Reports of an earlier run would contradict the new ones. Call this once those are written."""
@@ -36,22 +40,21 @@ class Outputs:
     def writing(self, name: str) -> Iterator[Path]:
         """Yield the path at which to write a file or to make a folder. It replaces the old one once it is whole."""
         path = self._journal.folder / name
-        draft = path.with_name(f".{name}.draft")
-        if draft.exists():
-            _remove(draft)
+        draft, old = path.with_name(f".{name}.draft"), path.with_name(f".{name}.old")
+        _remove(draft, old)
         try:
             yield draft
-            self._record(name, _UNFINISHED)
+            # Until the new one is in place, either may be found there after a kill.
+            self._record(name, f"{self._digests.get(name, '')} {(digest := _digest(draft))}")
             if path.is_dir():
-                _remove(path)
+                path.replace(old)
             draft.replace(path)
         finally:
-            if draft.exists():
-                _remove(draft)
-        self._record(name, _digest(path))
+            _remove(draft, old)
+        self._record(name, digest)
 
     def _is_ours(self, name: str) -> bool:
-        return self._digests.get(name) in (_UNFINISHED, _digest(self._journal.folder / name))
+        return _digest(self._journal.folder / name) in self._digests.get(name, "").split()
 
     def _record(self, name: str, digest: str) -> None:
         self._digests[name] = digest
@@ -66,11 +69,12 @@ def text_file(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
         text.detach()
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _digest(path: Path) -> str:

@@ -1,7 +1,8 @@
-// The log of edits, and what it comes to for each box, by the same rules as reviewing/resolve.py.
+// The log of edits, and what it comes to for each box, by the same rules as review/folding.py.
 
 /** @typedef {{label: string, box: Corners, score: number | null}} FirstBox */
-/** @typedef {{verdict?: string | null, label?: string, box?: Corners, note?: string, priority?: string | null, checked?: boolean}} Changes */
+/** @typedef {{verdict?: string | null, label?: string, note?: string, priority?: string | null, defect?: string, disc?: number[] | null, lost?: number | null}} Opinion */
+/** @typedef {Opinion & {box?: Corners, checked?: boolean, strings?: number}} Changes */
 /**
  * @typedef {object} Edit
  * @property {string} id
@@ -37,27 +38,63 @@ function latest(edits, name) {
   return setting.filter((edit) => !replaced.has(edit.id));
 }
 
+/** @type {(a: Edit, b: Edit) => number} */
+const inOrder = (a, b) => byText(a.time, b.time) || byText(a.id, b.id);
+/** @type {(a: Edit, b: Edit) => boolean} */
+const hadSeen = (a, b) => !!a.replaces?.includes(b.id);
+/** @param {Edit} edit */
+const isDrawn = ({ origin }) => !!origin && (origin.score ?? null) === null;
+
+/**
+ * The edits of a box that contradict each other.
+ * @param {Edit[]} edits
+ */
+function clashing(edits) {
+  const judging = latest(edits, "verdict").filter((edit) => edit.set?.verdict);
+  const verdicts = new Set(judging.map((edit) => edit.set?.verdict));
+  const naming = latest(edits, "label");
+  /** @type {(a: Edit, b: Edit) => boolean} */
+  const apart = (a, b) => a.author !== b.author && !hadSeen(a, b) && !hadSeen(b, a);
+  let against;
+  if (verdicts.size === 1 && verdicts.has("rejected")) {
+    const pressing = latest(edits, "priority").filter((edit) => ["urgent", "high"].includes(edit.set?.priority ?? ""));
+    const claims = [...pressing, ...naming, ...latest(edits, "box"), ...latest(edits, "disc"), ...latest(edits, "lost")];
+    const settled = edits.some((edit) => edit.set?.verdict === "rejected" && judging.some((each) => hadSeen(each, edit)));
+    const drawings = inForce(edits).filter((edit) => !settled && isDrawn(edit) && edit.set?.verdict === "confirmed" && !edit.replaces?.length);
+    against = [...claims.filter((edit) => judging.every((each) => apart(each, edit))), ...drawings];
+    against = against.filter((edit) => judging.every(({ author }) => author !== edit.author));
+  } else if (new Set(naming.map((edit) => edit.set?.label)).size > 1) against = naming;
+  else against = naming.filter((edit) => judging.some((each) => apart(each, edit) && edit.set?.label !== (each.set?.label ?? each.origin?.label)));
+  return against.length || verdicts.size > 1 ? [...judging, ...against] : [];
+}
+
 /** @param {Mark} mark */
 function fold(mark) {
-  const edits = (mark.edits ?? []).sort((a, b) => (a.time + a.id < b.time + b.id ? -1 : 1));
-  const verdicts = new Set(latest(edits, "verdict").flatMap((edit) => edit.set?.verdict ?? []));
-  const labels = latest(edits, "label").map((edit) => edit.set?.label);
-  const [verdict] = verdicts;
-  const disputed = verdicts.size > 1 || (new Set(labels).size > 1 && verdict !== "rejected");
+  const edits = (mark.edits ?? []).sort(inOrder);
+  /** @param {keyof Changes} name */
+  const last = (name) => latest(edits, name).at(-1)?.set ?? {};
+  const [verdict] = latest(edits, "verdict").flatMap((edit) => edit.set?.verdict ?? []);
   const priorities = latest(edits, "priority").map((edit) => edit.set?.priority);
   const here = edits.filter((edit) => !mark.group || edit.photo === mark.shot.key);
-  const drawn = inForce(here).find((edit) => edit.origin && (edit.origin.score ?? null) === null)?.origin;
-  mark.verdict = disputed ? "disputed" : verdict === "cleared" ? null : verdict;
-  mark.label = labels.at(-1) ?? mark.origin.label;
-  mark.box = latest(here, "box").at(-1)?.set?.box ?? drawn?.box ?? mark.origin.box;
-  mark.note = [...new Set(latest(edits, "note").flatMap((edit) => edit.set?.note || []))].join("\n");
-  mark.priority = PRIORITIES.find((priority) => priorities.includes(priority));
-  mark.gone = mark.missed && (mark.verdict === "rejected" || !inForce(edits).length);
+  mark.opinion = {
+    verdict: clashing(edits).length ? "disputed" : verdict === "cleared" ? null : verdict,
+    note: [...new Set(latest(edits, "note").flatMap((edit) => edit.set?.note || []))].join("\n"),
+    priority: PRIORITIES.find((priority) => priorities.includes(priority)),
+    ...{ label: last("label").label, defect: last("defect").defect, disc: last("disc").disc, lost: last("lost").lost },
+  };
+  mark.label = mark.opinion.label ?? mark.origin.label;
+  mark.box = latest(here, "box").at(-1)?.set?.box ?? inForce(here).find(isDrawn)?.origin?.box ?? mark.origin.box;
+  const remains = mark.origin.score === null ? mark.opinion.verdict !== "rejected" && inForce(edits).length : isSpokenFor(mark);
+  mark.gone = mark.missed && !remains;
+  if (!report.classes.includes(mark.label)) report.classes.push(mark.label);
+  file(mark);
 }
 
 /** @param {Shot} shot */
 function foldChecks(shot) {
-  shot.checkedBy = latest(shot.checks ?? [], "checked").flatMap((edit) => (edit.set?.checked ? edit.author : []));
+  const checks = (shot.checks ?? []).sort(inOrder);
+  shot.checkedBy = latest(checks, "checked").flatMap((edit) => (edit.set?.checked ? edit.author : []));
+  shot.counted = latest(checks, "strings").at(-1)?.set?.strings;
 }
 
 /** @type {(a: FirstBox, b?: FirstBox) => boolean} */
@@ -81,53 +118,78 @@ function absorb(edit) {
   const follows = (other) => other.photo === edit.photo && (sameOrigin(origin, other.origin) || edit.replaces?.includes(other.id));
   let mark = shot.boxes.find((each) => sameOrigin(origin, each.origin)) ?? shot.boxes.find((each) => each.edits?.some(follows));
   if (!mark) {
-    shot.boxes.push((mark = { shot, origin, label: origin.label, box: origin.box, missed: true }));
+    shot.boxes.push((mark = { shot, origin, label: origin.label, box: origin.box, missed: true, opinion: {} }));
     if (origin.score !== null) fromOtherRuns += 1;
   }
-  for (const sighting of sightingsOf(mark)) {
+  mark.entered ??= `${edit.photo} ${origin.box}`; // until the reports are written, which names it
+  for (const sighting of trackOf(mark)) {
     (sighting.edits ??= []).push(edit);
     fold(sighting);
   }
   return true;
 }
 
-/** @type {(shot: Shot, more: Partial<Edit>) => Edit} */
-function newEdit(shot, more) {
-  const id = [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("-");
-  return { id, author: author(), time: new Date().toISOString(), photo: shot.key, file: shotName(shot), ...more };
-}
+/** @type {(letters: string, length: number) => string} */
+const random = (letters, length) => [...crypto.getRandomValues(new Uint8Array(length))].map((n) => letters[n % letters.length]).join("");
+const newDefectId = () => `D-${random("ABCDEFGHJKLMNPQRSTUVWXYZ23456789", 8)}`;
 
-/** @param {Edit[]} edits */
-function commit(edits) {
+/**
+ * One step of this page's. Its edits share their time, by which a history shows them as one.
+ * @param {[Shot, Partial<Edit>][]} parts
+ */
+function commit(parts) {
+  const signed = { author: author(), time: new Date().toISOString() };
+  const edits = parts.map(([shot, more]) => ({ id: random("0123456789abcdef", 24), ...signed, photo: shot.key, file: shotName(shot), ...more }));
   edits.forEach(absorb);
   keep(edits);
   return edits;
 }
 
-/** @type {(mark: Mark, set: Changes) => void} */
-function change(mark, set) {
-  const replaces = inForce(mark.edits ?? []).map((edit) => edit.id);
-  undoable.push(commit([newEdit(mark.shot, { origin: mark.origin, set, replaces })]));
+/**
+ * What is said of a defect is said of each of its sightings, so that it holds however they are grouped later.
+ * @param {Mark[]} marks
+ * @param {Changes} set
+ * @param {Set<string>} [seen] the edits that it overrules, if not all
+ */
+function change(marks, set, seen) {
+  /** @type {(mark: Mark) => [Shot, Partial<Edit>]} */
+  function part(mark) {
+    const replaces = inForce(mark.edits ?? []).flatMap(({ id }) => (!seen || seen.has(id) ? id : []));
+    const becomesDefect = !mark.defect && !mark.opinion.defect && (set.priority || set.label);
+    return [mark.shot, { origin: mark.origin, set: becomesDefect ? { ...set, defect: newDefectId() } : set, replaces }];
+  }
+  undoable.push(commit(marks.map(part)));
 }
 
-/** @type {(shot: Shot, label: string, box: Corners) => Mark | undefined} */
+/** The id that a crew may know already is the one that stays. @type {(a: Defect, b: Defect) => void} */
+function merge(a, b) {
+  /** @param {Defect} defect */
+  const age = ({ id, state }) => 4 * +id.startsWith("D-") + 2 * +inherited.has(id) + +(state === "confirmed");
+  const [{ id }] = [a, b].sort((x, y) => age(y) - age(x) || byText(x.id, y.id));
+  change([...a.marks, ...b.marks], { defect: id.startsWith("D-") ? id : newDefectId() });
+}
+
+/** @param {Mark} mark */
+const split = (mark) => change([mark], { defect: newDefectId() });
+
+/** A box drawn over a finding of its class is that finding. @type {(shot: Shot, label: string, box: Corners) => Mark | undefined} */
 function addBox(shot, label, box) {
+  const same = shot.boxes.find((mark) => stands(mark) && mark.label === label && holds(mark.box, centreOf(box)) && holds(box, centreOf(mark.box)));
   const origin = { label, box, score: null };
-  undoable.push(commit([newEdit(shot, { origin, set: { verdict: "confirmed" } })]));
-  return shot.boxes.find((mark) => sameOrigin(origin, mark.origin));
+  if (same) change([same], { box, verdict: "confirmed" });
+  else undoable.push(commit([[shot, { origin, set: { verdict: "confirmed", ...(label !== report.stringClass && { defect: newDefectId() }) } }]]));
+  return same ?? shot.boxes.find((mark) => sameOrigin(origin, mark.origin));
 }
 
-/** @type {(place: Place, checked: boolean) => void} */
-function check(place, checked) {
-  /** @param {Shot} shot */
-  const editOf = (shot) => newEdit(shot, { set: { checked }, replaces: latest(shot.checks ?? [], "checked").map(({ id }) => id) });
-  undoable.push(commit(place.shots.map(editOf)));
+/** @type {(place: Place, set: Changes) => void} */
+function changePlace(place, set) {
+  undoable.push(commit(place.shots.map((shot) => [shot, { set, replaces: inForce(shot.checks ?? []).map(({ id }) => id) }])));
 }
 
 /** Take back this page's last step, and nobody else's. Return its first edit. */
 function undo() {
   const step = undoable.pop() ?? [];
-  commit(step.map(({ id, photo, origin }) => newEdit(/** @type {Shot} */ (shotByKey.get(photo)), { origin, undoes: id })));
+  if (step.length) commit(step.map(({ id, photo, origin }) => [/** @type {Shot} */ (shotByKey.get(photo)), { origin, undoes: id }]));
   return step.at(0);
 }
 

@@ -1,5 +1,5 @@
 // Building blocks. Text enters the page only as text nodes, so no file or tower name can become markup.
-// The report joins this folder's scripts into one, in the order that html.py lists.
+// The report joins this folder's scripts into one, in the order that template.py lists.
 
 /** @typedef {[number, number, number, number]} Corners x1, y1, x2, y2 in pixels of the photo */
 /** @typedef {[number, number]} Point */
@@ -48,8 +48,25 @@ function shotName({ file, seconds }) {
   return `${file} at ${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 }
 
+/** @type {(box: Corners, point: Point) => boolean} */
+const holds = ([x1, y1, x2, y2], [x, y]) => x >= x1 && x <= x2 && y >= y1 && y <= y2;
+/** @param {Corners} box */
+const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
+/** @type {(box: Corners) => Point} */
+const centreOf = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
+
 /** @param {Mark} mark */
-const markTitle = (mark) => `${capital(mark.label)} ${mark.origin.score === null ? "(drawn)" : mark.origin.score.toFixed(2)}`;
+const scoreText = ({ origin }) => (origin.score === null ? "drawn" : origin.score.toFixed(2));
+/** @param {Mark} mark */
+const stateOf = (mark) => (mark.defect && stands(mark) ? defectOf(mark).state : (mark.opinion.verdict ?? ""));
+/** @param {Defect} defect */
+const idText = ({ id }) => (id.startsWith("D-") ? id : "");
+
+/** @param {Defect} defect */
+function whereText({ disc, where }) {
+  const height = where?.height !== undefined && `${Math.abs(where.height).toFixed(0)} m ${where.height < -0.5 ? "below" : "above"} take-off`;
+  return [disc && `disc ${disc[0]} of ${disc[1]}`, where?.side && `${where.side} side`, height].filter(Boolean).join(", ");
+}
 
 /** @type {(tag: string, corners: Corners, attributes: Attributes) => SVGElement} */
 const placed = (tag, [x1, y1, x2, y2], attributes) => shape(tag, { x: x1, y: y1, width: x2 - x1, height: y2 - y1, ...attributes });
@@ -82,7 +99,7 @@ function around({ shot, box: [x1, y1, x2, y2] }, across, down) {
 }
 
 /**
- * A string with a margin, or a defect with its neighbouring discs: the same parts as pictures.py cuts.
+ * A string with a margin, or a defect with its neighbouring discs: the same parts as previews.py cuts.
  * @param {Mark} mark
  */
 function regionOf(mark) {
@@ -108,15 +125,16 @@ function cropFigure(mark) {
   return drawing(regionOf(mark), mark.label, false, preview, cropOf(mark), ...outline(mark.box, "this"));
 }
 
-/** @param {Mark} mark */
-function badge({ verdict, priority }) {
-  const text = [verdict, verdict !== "rejected" && priority].filter(Boolean).join(", ");
-  return text ? element("span", { class: `badge ${verdict ?? ""}` }, capital(text)) : null;
+/** @param {Defect} defect */
+function badge(defect) {
+  const { urgency } = severityOf(defect);
+  const text = [defect.state !== "suspected" && defect.state, isOpen(defect) && urgency !== "normal" && urgency].filter(Boolean).join(", ");
+  return text ? element("span", { class: `badge ${defect.state}` }, capital(text)) : null;
 }
 
 /**
  * @param {HTMLElement} node
- * @param {() => void} action
+ * @param {(event: Event) => void} action
  */
 function pressable(node, action) {
   node.tabIndex = 0;
@@ -125,7 +143,7 @@ function pressable(node, action) {
     if (event.key !== "Enter" || event.target !== node) return;
     event.preventDefault();
     event.stopPropagation();
-    action();
+    action(event);
   };
   return node;
 }

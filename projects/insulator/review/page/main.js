@@ -9,7 +9,7 @@ function redraw() {
   renderWorkspace();
   showSaving();
   clearTimeout(counting); // it goes over the whole flight, so it waits for a pause
-  counting = setTimeout(() => renderProgress(allFindings()), report.shots.length > 1000 ? 500 : 0);
+  counting = setTimeout(() => renderProgress(allDefects()), report.shots.length > 1000 ? 500 : 0);
 }
 
 /** @param {Limits} wanted */
@@ -24,7 +24,7 @@ function describeFlight() {
   document.title = `${report.folder}: insulator inspection`;
   document.body.classList.toggle("no-towers", !report.towers.length);
   document.body.classList.toggle("served", !!servedTo);
-  $("subtitle").textContent = [report.folder, period && `flown ${period}`].filter(Boolean).join(" · ");
+  $("subtitle").textContent = [report.folder, period && `flown ${period}`, report.order].filter(Boolean).join(" · ");
   $("method").textContent = `Insulator ${report.version} with ${report.model}. Least scores: ${thresholds}. A score is the model's confidence, from 0 to 1.`;
   $("folder").textContent = report.folder;
   $("notes").append(...report.notes.map((note) => element("p", { class: "note" }, note)));
@@ -32,28 +32,28 @@ function describeFlight() {
 }
 
 function startOverview() {
-  for (const label of report.classes) if (label !== report.stringClass) filter("label").append(new Option(capital(label), label));
   const byName = new Intl.Collator("en", { numeric: true }).compare;
-  for (const place of report.towers.filter(({ shots }) => shots.length).sort((a, b) => byName(a.id, b.id))) {
-    filter("tower").append(new Option(place.id, String(place.shots[0].tower)));
+  const pictured = new Set(report.shots.flatMap(({ tower }) => tower ?? []));
+  for (const number of [...pictured].sort((a, b) => byName(report.towers[a].id, report.towers[b].id))) {
+    filter("tower").append(new Option(report.towers[number].id, String(number)));
   }
   if (batches.length) filter("tower").append(new Option(`No ${report.place}`, "undefined"));
   $("filters").oninput = () => {
     limits.cards = STEPS.cards;
-    renderCards(allFindings().sort(worseFirst));
+    renderCards(allDefects());
   };
   $("filters").onsubmit = (event) => event.preventDefault();
   for (const name of /** @type {(keyof Limits)[]} */ (Object.keys(STEPS))) {
     $(`more-${name}`).onclick = () => setLimits({ ...limits, [name]: 2 * limits[name] });
   }
-  $("start").onclick = () => openFindings(listed.find((mark) => !isSettled(mark)) ?? listed[0]);
+  $("start").onclick = () => openDefects(listed.find((defect) => !isSettled(defect)) ?? listed[0]);
   $("tour").onclick = () => openPlace(placesWithPhotos().find((place) => !isChecked(place)) ?? placesWithPhotos()[0]);
-  $("tour").hidden = !report.shots.length;
+  $("tour").hidden = !flown.length;
   $("settle").onclick = () => {
     /** @type {HTMLFormElement} */ ($("filters")).reset();
     filter("verdict").value = "disputed";
     renderOverview();
-    openFindings(listed[0]);
+    openDefects(listed[0]);
   };
   $("save").onclick = download;
   $("print").onclick = async () => {

@@ -6,28 +6,36 @@ const STEPS = { cards: 60, towers: 100, gaps: 20 };
 /** @type {Limits} */
 const PRINTED = { cards: 500, towers: Infinity, gaps: 1000 };
 let limits = { ...STEPS };
-/** @type {Mark[]} */
-let listed = []; // the findings that pass the filters
+/** @type {Defect[]} */
+let listed = []; // the defects that pass the filters
 /** @type {Place[]} */
 let ranked = [];
 
 /** @param {string} name */
 const filter = (name) => /** @type {HTMLInputElement} */ (document.querySelector(`#filters [name=${name}]`));
 
-/** @param {Mark[]} findings */
-function applyFilters(findings) {
+/** @param {Defect[]} defects */
+function applyFilters(defects) {
   const [label, tower, verdict] = ["label", "tower", "verdict"].map((name) => filter(name).value);
   const [score, text] = [filter("score").valueAsNumber, filter("text").value.trim().toLowerCase()];
   filter("least").value = `≥ ${score.toFixed(2)}`;
-  return findings.filter(
-    (mark) =>
-      (!label || mark.label === label) &&
-      (!tower || String(mark.shot.tower) === tower) &&
-      (!verdict || (mark.verdict ?? "unreviewed") === verdict) &&
-      (limits.cards !== PRINTED.cards || stands(mark)) &&
-      scoreOf(mark) >= score &&
-      (!text || mark.shot.file.toLowerCase().includes(text)),
+  const named = [label, tower && (report.towers[+tower] ?? batches[0]).id, verdict, score && `score ${filter("least").value}`, text && `“${text}”`];
+  $("filtered").textContent = named.some(Boolean) ? `Only: ${named.filter(Boolean).join(", ")}` : "";
+  return defects.filter(
+    (defect) =>
+      (!label || defect.label === label) &&
+      (!tower || (defect.place.at ? defect.place === report.towers[+tower] : tower === "undefined")) &&
+      (!verdict || [defect.state, defect.change].includes(verdict)) &&
+      (limits.cards !== PRINTED.cards || verdict || isOpen(defect)) &&
+      +defect.score.toFixed(2) >= score &&
+      (!text || [defect.id, ...defect.marks.map(({ shot }) => shot.file)].some((name) => name.toLowerCase().includes(text))),
   );
+}
+
+/** @type {(select: HTMLElement, kept: number, labels: string[]) => void} */
+function offerClasses(select, kept, labels) {
+  const offered = [...select.querySelectorAll("option")].slice(kept).map(({ value }) => value);
+  for (const label of labels) if (!offered.includes(label)) select.append(new Option(capital(label), label));
 }
 
 /**
@@ -42,7 +50,7 @@ function fill(name, items, toNode) {
   Object.assign($(`more-${name}`), { hidden: left <= 0, textContent: `Show more (${number(Math.max(0, left))} left)` });
 }
 
-/** @type {(standing: Mark[], blank: number) => void} */
+/** @type {(standing: Defect[], blank: number) => void} */
 function renderTiles(standing, blank) {
   /** @type {(value: number, name: string, detail: string, tone?: string) => HTMLElement} */
   const tile = (value, name, detail, tone = "") =>
@@ -50,30 +58,31 @@ function renderTiles(standing, blank) {
   /** @param {string} status */
   const having = (status) => report.towers.filter((tower) => tower.status === status).length;
   const byLabel = report.classes.flatMap((label) => {
-    const n = standing.filter((mark) => mark.label === label).length;
+    const n = standing.filter((defect) => defect.label === label).length;
     return n ? `${number(n)} ${label}` : [];
   });
-  const [places, frames] = [`${capital(report.place)}s`, report.shots.filter((shot) => shot.seconds !== undefined).length];
+  const [places, frames] = [`${capital(report.place)}s`, flown.filter((shot) => shot.seconds !== undefined).length];
   const towerTiles = [
     tile(having("defects"), `${places} to visit`, `of ${number(report.towers.length)}`, "defects"),
     tile(having("not-inspected"), `${places} not inspected`, "no photo, or no string examined", "not-inspected"),
+    ...(having("partly-inspected") ? [tile(having("partly-inspected"), `${places} partly inspected`, "fewer strings seen than listed", "not-inspected")] : []),
     tile(having("no-findings"), `${places} with no findings`, "in the photos taken", "no-findings"),
   ];
   const skipped = report.skipped.filter(({ kind }) => kind === "unreadable").length;
   const gapTile = tile(blank + skipped, "Files not inspected", `${number(blank)} with no string examined, ${number(skipped)} skipped`, "not-inspected");
   $("tiles").replaceChildren(
     ...(report.towers.length ? towerTiles : []),
-    tile(standing.length, "Findings", byLabel.join(", "), "defects"),
-    tile(report.shots.length - frames, "Photos examined", frames ? `and ${count(frames, "video frame")}` : ""),
+    tile(standing.length, "Open defects", byLabel.join(", "), "defects"),
+    tile(flown.length - frames, "Photos examined", frames ? `and ${count(frames, "video frame")}` : ""),
     blank + skipped ? pressable(gapTile, () => $("gaps-panel").scrollIntoView({ block: "center" })) : gapTile,
   );
 }
 
 /** @type {(place: Place, index: number) => HTMLElement} */
 function towerRow(place, index) {
-  const [worst] = place.findings;
-  const result = worst ? capital(worst.label) : place.status === "no-findings" ? "No findings" : "Not inspected";
-  const details = worst ? [worst.origin.score?.toFixed(2), worst.verdict, worst.priority, place.leftOut] : [reasonOf(place)];
+  const [worst] = place.defects;
+  const result = capital(worst ? worst.label : place.status.replace("-", " "));
+  const details = worst ? [`${severityOf(worst).urgency} urgency`, worst.state, place.leftOut] : [reasonOf(place)];
   const status = element("span", { class: place.status }, element("i", { class: `mark ${place.status}` }), result);
   const row = element(
     "tr",
@@ -81,25 +90,38 @@ function towerRow(place, index) {
     element("td", {}, worst && place.at && String(index + 1)),
     element("td", {}, element("span", { class: "name" }, place.id), element("small", { class: "at" }, place.at && degrees(place.at))),
     element("td", {}, status, " ", element("small", {}, [changeOf(place), ...details].filter(Boolean).join(", "))),
-    element("td", { class: "n wide" }, place.findings.length > 0 && number(place.findings.length)),
+    element("td", { class: "n wide" }, place.defects.length > 0 && number(place.defects.length)),
     element("td", { class: "n wide" }, number(place.photos)),
+    element("td", { class: "n wide" }, place.at && place.shots.length > 0 && seenText(place)),
     element("td", { class: "checked no-findings" }, isChecked(place) && "✓"),
   );
-  return place.shots.length ? pressable(row, () => openPlace(place)) : row;
+  if (place.shots.length) return pressable(row, () => openPlace(place));
+  return worst ? pressable(row, () => openDefects(worst, place.defects)) : row;
 }
 
-/** @param {Mark} mark */
-function card(mark) {
-  const { shot } = mark;
+/** @param {Place} place */
+function seenText(place) {
+  const seen = stringsSeen(place);
+  return place.strings && seen <= place.strings ? `${seen} of ${place.strings}` : `≥ ${seen}`;
+}
+
+/** @param {Defect} defect */
+function card(defect) {
+  const { place, counted, label, score, change, note, state } = defect;
+  const [mark] = counted;
+  const evidence = counted.length > 1 ? `${counted.length} sightings` : shotName(mark.shot);
+  const at = place.at ?? mark.shot.at;
+  const title = `${capital(label)} ${counted.every((each) => each.origin.score === null) ? "(drawn)" : score.toFixed(2)}`;
   const text = element(
     "div",
     {},
-    element("p", {}, element("b", {}, markTitle(mark)), element("b", {}, shot.place.at && shot.place.id)),
-    element("p", { class: "quiet" }, shotName(shot)),
-    mark.note && element("p", { class: "remark" }, mark.note),
-    shot.at && element("p", { class: "quiet paper" }, degrees(shot.at)),
+    element("p", {}, element("b", {}, title), element("b", {}, place.at && place.id)),
+    element("p", {}, capital(whereText(defect))),
+    element("p", { class: "quiet" }, [idText(defect), evidence, change ?? (!counted.some(isCurrent) && "from an earlier run")].filter(Boolean).join(" · ")),
+    note && element("p", { class: "remark" }, note),
+    at && element("p", { class: "quiet paper" }, degrees(at)),
   );
-  return pressable(element("article", { class: `card ${mark.verdict ?? ""}` }, cropFigure(mark), badge(mark), text), () => openFindings(mark));
+  return pressable(element("article", { class: `card ${state}` }, cropFigure(mark), badge(defect), text), () => openDefects(defect));
 }
 
 /** @param {{what: string, why: () => string, shot?: Shot}} gap */
@@ -117,58 +139,59 @@ function gapRow({ what, why, shot }) {
 
 /** A photo that cannot clear a tower, or one frame of a video of which no frame can. */
 function blankShots() {
-  const inspected = new Set(report.shots.filter(clears).map(({ file }) => file));
-  return [...new Map(report.shots.filter(({ file }) => !inspected.has(file)).map((shot) => [shot.file, shot])).values()];
+  const inspected = new Set(flown.filter(clears).map(({ file }) => file));
+  return [...new Map(flown.filter(({ file }) => !inspected.has(file)).map((shot) => [shot.file, shot])).values()];
 }
 
 function renderOverview() {
-  const findings = allFindings().sort(worseFirst);
+  const defects = allDefects();
   const blank = blankShots();
-  ranked = rankPlaces(findings);
-  renderTiles(findings.filter(stands), blank.length);
+  ranked = rankPlaces(defects);
+  renderTiles(defects.filter(isOpen), blank.length);
   fill("towers", ranked, towerRow);
-  plot(ranked.filter((place) => place.at), findings.filter(stands));
-  renderCards(findings);
+  plot(ranked.filter((place) => place.at), defects.filter(isOpen).flatMap(({ counted }) => counted));
+  offerClasses(filter("label"), 1, report.classes.filter((label) => label !== report.stringClass));
+  renderCards(defects);
   const gaps = [
     ...report.skipped.filter(({ kind }) => kind === "unreadable").map(({ file, cause }) => ({ what: file, why: () => `Skipped: ${cause}` })),
     ...blank.map((shot) => ({ what: shot.file, why: () => unexamined([shot]), shot })),
-    ...ranked.filter((each) => each.at && each.status === "not-inspected").map((each) => ({ what: each.id, why: () => reasonOf(each) })),
+    ...ranked.filter((each) => each.at && each.evidence !== "no-findings").map((each) => ({ what: each.id, why: () => reasonOf(each) })),
     ...report.skipped.filter(({ kind }) => kind !== "unreadable").map(({ file, cause }) => ({ what: file, why: () => `Set aside: ${cause}` })),
   ];
   fill("gaps", gaps, gapRow);
   $("gaps-panel").hidden = !gaps.length;
-  renderProgress(findings);
+  renderProgress(defects);
 }
 
-/** @param {Mark[]} findings the worst first */
-function renderCards(findings) {
-  listed = applyFilters(findings);
+/** @param {Defect[]} defects the worst first */
+function renderCards(defects) {
+  listed = applyFilters(defects);
   fill("cards", listed, card);
-  const all = listed.length === findings.length;
-  const rejected = listed.filter((mark) => !stands(mark)).length;
-  const total = `${all || limits.cards === PRINTED.cards ? "" : `${number(listed.length)} of `}${number(limits.cards === PRINTED.cards ? listed.length : findings.length)}`;
-  $("shown").textContent = `${total}${rejected ? ` with ${number(rejected)} rejected` : ""}, worst first`;
-  $("print-limit").textContent = listed.length > limits.cards ? `The worst ${limits.cards} are printed; findings.csv has all.` : "";
-  Object.assign($("empty"), { hidden: listed.length > 0, textContent: all ? "The model found no defect." : "No finding passes the filters." });
+  const all = listed.length === defects.length;
+  const closed = listed.filter((defect) => !isOpen(defect)).length;
+  const total = all || limits.cards === PRINTED.cards ? number(listed.length) : `${number(listed.length)} of ${number(defects.length)}`;
+  $("shown").textContent = `${total}${closed ? ` with ${number(closed)} closed` : ""}, worst first`;
+  $("print-limit").textContent = listed.length > limits.cards ? `The worst ${limits.cards} are printed; defects.csv has all.` : "";
+  Object.assign($("empty"), { hidden: listed.length > 0, textContent: all ? "The model found no defect." : "No defect passes the filters." });
   field("start").disabled = !listed.length;
 }
 
-/** @param {Mark[]} findings */
-function renderProgress(findings) {
+/** @param {Defect[]} defects */
+function renderProgress(defects) {
   const places = ranked.filter((place) => place.shots.length);
-  const [settled, checked] = [findings.filter(isSettled).length, places.filter(isChecked).length];
-  const disputed = findings.filter((mark) => mark.verdict === "disputed").length;
-  const complete = settled === findings.length && checked === places.length && places.length > 0;
+  const [settled, checked] = [defects.filter(isSettled).length, places.filter(isChecked).length];
+  const disputed = defects.filter(({ state }) => state === "disputed").length;
+  const complete = settled === defects.length && checked === places.length && places.length > 0;
   const noun = batches.length ? "group" : report.place;
   const parts = [
-    `${number(settled)} of ${count(findings.length, "finding")} reviewed`,
+    `${number(settled)} of ${count(defects.length, "defect")} reviewed`,
     `${number(checked)} of ${count(places.length, noun)} checked`,
   ];
   for (const node of document.querySelectorAll(".progress")) {
     Object.assign(node, { textContent: complete ? "The review is complete" : parts.join(" · "), className: `progress ${complete ? "complete" : ""}` });
   }
   $("disputes").hidden = !disputed;
-  $("dispute-count").textContent = `Reviewers disagree on ${count(disputed, "finding")}. Each stays on the list until someone settles it.`;
+  $("dispute-count").textContent = `Reviewers disagree on ${count(disputed, "defect")}. Each stays on the list until someone settles it.`;
   $("other-runs").hidden = !fromOtherRuns;
   showSaving();
 }

@@ -5,8 +5,8 @@ const plot = (() => {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   /** @param {string} name */
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-  const colours = Object.fromEntries(["defects", "not-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
-  const positions = report.shots.flatMap(({ at }) => (at ? [at] : []));
+  const colours = Object.fromEntries(["defects", "not-inspected", "partly-inspected", "no-findings", "photo", "ink"].map((n) => [n, colour(n)]));
+  const positions = flown.flatMap(({ at }) => (at ? [at] : []));
   const origin = positions[0] ?? report.towers[0]?.at;
   const METRES_PER_DEGREE = 111195;
   const MOST_LABELS = 200;
@@ -66,7 +66,7 @@ const plot = (() => {
   // Shape as well as colour tells the three apart, for print and for colour-blind readers.
   /** @type {(point: Point, tower: Place) => void} */
   function marker([x, y], { status }) {
-    const hollow = status === "not-inspected";
+    const hollow = status.endsWith("-inspected");
     const size = status === "defects" ? 8 : 5;
     pen.beginPath();
     if (status === "defects") for (const [dx, dy] of [[0, -1], [1, 0.8], [-1, 0.8]]) pen.lineTo(x + dx * size, y + dy * size);

@@ -59,7 +59,8 @@ const stage = (() => {
     const response = await fetch(`pixels/${asked.key}/${region.join("/")}/${width}`).catch(() => undefined);
     const href = response?.status === 200 && URL.createObjectURL(await response.blob());
     if (asked === shot) {
-      $("source").textContent = href ? "From the original file" : "The original is gone or has changed: this is the report's copy";
+      const why = response?.ok ? "The original is gone or has changed" : "The server has stopped";
+      $("source").textContent = href ? "From the original file" : `${why}: this is the report's copy`;
       if (href) pixels.append(filled(picture(href, region), { class: "original" }, []));
       for (const old of [...pixels.querySelectorAll(".original")].slice(0, -2)) old.remove();
     }
@@ -72,12 +73,12 @@ const stage = (() => {
   function drawBoxes() {
     const shown = state.boxes ? (shot?.boxes ?? []).filter((mark) => !mark.gone && mark !== chosen) : [];
     /** @param {Mark} mark */
-    const kind = (mark) => `${isDefect(mark) ? "defect" : "string"} ${mark.verdict ?? ""}`;
+    const kind = (mark) => `${isDefect(mark) ? "defect" : "string"} ${stateOf(mark)}`;
     const own = draft ?? (state.boxes ? chosen?.box : undefined);
     const roomy = own && Math.min(own[2] - own[0], own[3] - own[1]) * view.scale > 1.5 * REACH;
     boxes.replaceChildren(
       ...shown.flatMap((mark) => outline(mark.box, kind(mark))),
-      ...(own ? outline(own, `this ${draft ? "" : (chosen?.verdict ?? "")}`) : []),
+      ...(own ? outline(own, `this ${draft ? "" : chosen ? stateOf(chosen) : ""}`) : []),
       ...(roomy ? cornersOf(own).map(([, [cx, cy]]) => shape("circle", { cx, cy, r: 4 / view.scale })) : []),
     );
   }
@@ -87,11 +88,6 @@ const stage = (() => {
     const { left, top } = frame.getBoundingClientRect();
     return [visible()[0] + (clientX - left) / view.scale, visible()[1] + (clientY - top) / view.scale];
   }
-
-  /** @type {(box: Corners, point: Point) => boolean} */
-  const holds = ([x1, y1, x2, y2], [x, y]) => x >= x1 && x <= x2 && y >= y1 && y <= y2;
-  /** @param {Corners} box */
-  const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
 
   /**
    * Which sides of the chosen box a drag from here moves. One that fills the view is left, so that dragging pans.

@@ -3,6 +3,7 @@
 
 const servedTo = document.querySelector("meta[name=served]")?.getAttribute("content") ?? ""; // the server's user
 const PREFIX = "insulator edit ";
+const AUTHOR = `insulator author ${servedTo}`.trim(); // a name that she types outlasts a reload, but not another --author
 const POLL = 2000; // milliseconds
 
 /** @type {Map<string, Edit>} */
@@ -32,7 +33,7 @@ function author() {
 }
 
 function rememberAuthor() {
-  withStorage((storage) => storage.setItem("insulator author", field("author").value));
+  withStorage((storage) => storage.setItem(AUTHOR, field("author").value));
 }
 
 /** @type {(edit: Edit, saved: boolean) => void} */
@@ -68,7 +69,7 @@ function recall(opening) {
 /** @param {Edit[]} edits */
 function asFile(edits) {
   const halfCharacters = /\p{Surrogate}/gu; // of an emoji that a length limit has cut
-  return JSON.stringify({ version: report.editsVersion, edits }, (_, value) => value?.replace?.(halfCharacters, "") ?? value);
+  return JSON.stringify({ version: report.editsVersion, flight: report.flight, edits }, (_, value) => value?.replace?.(halfCharacters, "") ?? value);
 }
 
 /** Hand the server what it lacks, and take in what others have added. */
@@ -112,18 +113,18 @@ function download() {
 }
 
 function showSaving() {
-  const waiting = count(outbox.size, "edit");
+  const waiting = count(new Set([...outbox.values()].map(({ time }) => time)).size, "edit");
   let [text, tone] = [outbox.size ? `${waiting} not yet in a file` : "", outbox.size && !storageWorks ? "alarm" : ""];
   if (servedTo && link.lost) [text, tone] = [`${outbox.size ? `${waiting} NOT saved` : "Not connected"}: ${link.lost}`, "alarm"];
   else if (servedTo && link.problem) [text, tone] = [`Saved, but the reports are behind: ${link.problem}`, "alarm"];
   else if (servedTo) text = outbox.size ? "Saving…" : link.behind ? "Saved; writing the reports" : "Saved";
-  for (const node of document.querySelectorAll(".saving")) Object.assign(node, { textContent: text, className: `saving ${tone}` });
+  for (const node of document.querySelectorAll(".saving")) Object.assign(node, { textContent: text, title: text, className: `saving ${tone}` });
   for (const id of ["save", "viewer-save"]) $(id).classList.toggle("primary", outbox.size > 0 && (!servedTo || !!link.lost));
   if (outbox.size) $("saved").hidden = true;
 }
 
 function startStore() {
-  field("author").value = servedTo || (withStorage((storage) => storage.getItem("insulator author")) ?? "");
+  field("author").value = withStorage((storage) => storage.getItem(AUTHOR)) || servedTo;
   field("author").onchange = rememberAuthor;
   recall(true);
   addEventListener("storage", () => (recall(false) ? redraw() : showSaving()));

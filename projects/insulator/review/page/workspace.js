@@ -6,8 +6,9 @@ const FILM = 12; // thumbnails on each side of the photo
 const DOUBLE_TAP = 400; // milliseconds
 
 /**
- * `walk` holds the findings that the arrows go through, as they stood when it began. Without it they go through photos.
- * @type {{shot: Shot, mark?: Mark, walk?: Mark[], step: number, sheet: boolean, tiles: number, since: number, label: string}}
+ * `walk` holds a sighting of each defect that the arrows go through, as they stood when it began. Without it they go
+ * through photos. `muted` keeps letters that were meant as a note from running as commands.
+ * @type {{shot: Shot, mark?: Mark, walk?: Mark[], step: number, sheet: boolean, tiles: number, since: number, label: string, merging?: boolean, muted?: boolean, noteOver?: Set<string>}}
  */
 const now = { shot: report.shots[0], step: 0, sheet: false, tiles: TILES, since: 0, label: report.grades[0]?.[0] ?? report.stringClass };
 
@@ -20,7 +21,7 @@ function go(shot, mark, region, sheet = false) {
   saveNote();
   if (!viewer.open) viewer.showModal();
   if (shot.place !== now.shot.place) now.tiles = TILES;
-  Object.assign(now, { shot, mark, sheet, since: performance.now() });
+  Object.assign(now, { shot, mark, sheet, since: performance.now(), merging: false, muted: false });
   stage.state.drawing = false;
   $("hint").textContent = "";
   renderWorkspace(region);
@@ -30,14 +31,33 @@ function go(shot, mark, region, sheet = false) {
 
 /** @type {(place: Place, shot?: Shot) => void} */
 function openPlace(place, shot) {
+  if (!shot && !place.shots.length) return hint(`This flight has no photo of this ${report.place}.`);
   now.walk = undefined;
   go(shot ?? place.shots[0], undefined, wholeOf(shot ?? place.shots[0]), !shot);
 }
 
-/** @param {Mark} mark one of those listed */
-function openFindings(mark) {
-  Object.assign(now, { walk: listed, step: listed.indexOf(mark) });
-  go(mark.shot, mark, wholeOf(mark.shot));
+/** @type {(defect: Defect, among?: Defect[]) => void} */
+function openDefects(defect, among = listed) {
+  Object.assign(now, { walk: among.map(({ counted }) => counted[0]), step: among.indexOf(defect) });
+  show(defect.counted[0]);
+}
+
+/** @param {Mark} mark */
+function show(mark) {
+  go(mark.shot, mark.gone ? undefined : mark, wholeOf(mark.shot));
+}
+
+/** The boxes that a verdict is for: all of the chosen defect, unless the chosen box was rejected on its own. */
+function targets() {
+  const { mark } = now;
+  const counted = mark?.defect ? defectOf(mark).counted : [];
+  if (!mark || now.sheet) return [];
+  return counted.includes(findingOf(mark)) ? [mark, ...counted.filter((each) => each !== findingOf(mark))] : [mark];
+}
+
+/** Through the chosen defect's sightings. */
+function stepSighting() {
+  if (now.mark?.defect) show(after(defectOf(now.mark).marks, findingOf(now.mark)));
 }
 
 /** @param {Mark | undefined} mark */
@@ -62,10 +82,12 @@ function stepPlace(by) {
 function step(by) {
   const { walk, shot, sheet } = now;
   const { shots } = shot.place;
-  if (walk?.[now.step + by]) {
-    const mark = walk[(now.step += by)];
-    go(mark.shot, mark, wholeOf(mark.shot));
-  } else if (walk) hint(`This is the ${by > 0 ? "last" : "first"} finding of the list.`);
+  if (walk) {
+    let next = now.step + by;
+    while (walk[next]?.defect && walk[next].defect === walk[now.step].defect) next += by; // merged since
+    if (walk[next]) show(walk[(now.step = next)]);
+    else hint(`This is the ${by > 0 ? "last" : "first"} defect of the list.`);
+  } else if (shot.kept) openPlace(shot.place);
   else if (sheet && by > 0) openPlace(shot.place, shots[0]);
   else if (!sheet && shots[shots.indexOf(shot) + by]) openPlace(shot.place, shots[shots.indexOf(shot) + by]);
   else if (!sheet && by < 0) openPlace(shot.place);
@@ -87,11 +109,10 @@ function stepBox(by) {
   go(shot, mark, mark ? regionOf(mark) : wholeOf(shot));
 }
 
-/** @param {Changes} set */
-function edit(set) {
-  if (!now.mark || now.sheet) return false;
-  change(now.mark, set);
-  if (now.mark.gone) now.mark = undefined;
+/** @type {(set: Changes, marks?: Mark[]) => boolean} */
+function edit(set, marks = targets()) {
+  if (!marks.length) return false;
+  change(marks, set);
   redraw();
   return true;
 }
@@ -99,16 +120,32 @@ function edit(set) {
 /** @param {string} verdict */
 function judge(verdict) {
   const { mark, walk } = now;
+  if (!mark || !stage.state.shown || (verdict === "repaired" && !mark.defect)) return;
   saveNote();
+  const isNext = walk?.[now.step] === mark || (mark.defect && walk?.[now.step].defect === mark.defect);
   // Settling a disagreement also settles the class, as it is shown.
-  if (!stage.state.shown || !edit(mark?.verdict === "disputed" ? { verdict, label: mark.label } : { verdict })) return;
-  if (walk?.[now.step] === mark) step(1);
+  const label = mark.defect ? defectOf(mark).label : mark.label;
+  if (!edit(stateOf(mark) === "disputed" ? { verdict, label } : { verdict })) return;
+  if (stateOf(mark) === "disputed") hint("Someone else drew this, so it is now disputed. Delete it again to overrule them.");
+  else if (isNext) step(1);
+}
+
+/** @param {Mark} mark */
+function splitOff(mark) {
+  const rest = mark.defect ? defectOf(mark).marks.filter((each) => each !== findingOf(mark)) : [];
+  if (!rest.length) return;
+  saveNote();
+  split(mark);
+  now.walk?.splice(now.step, 1, rest[0], mark);
+  show(rest[0]);
+  redraw();
+  hint("That sighting is now a defect of its own.");
 }
 
 /** @type {(box: Corners, isNew: boolean) => void} */
 function boxDragged(box, isNew) {
   if (isNew) choose(addBox(now.shot, now.label, box));
-  else edit({ box });
+  else edit({ box }, targets().slice(0, 1));
   redraw();
 }
 
@@ -117,10 +154,31 @@ function relabel(label) {
   if (edit({ label, verdict: "confirmed" }) && label !== report.stringClass) now.label = label;
 }
 
+/** A note overrules only what was there when its first letter was typed. */
 function saveNote() {
-  const { value } = field("note");
-  if (now.mark && field("note").dataset.dirty && value !== (now.mark.note ?? "")) change(now.mark, { note: value });
-  delete field("note").dataset.dirty;
+  const [{ value }, { mark, noteOver }] = [field("note"), now];
+  now.noteOver = undefined;
+  if (mark && noteOver && value !== noteOf(mark)) change(targets(), { note: value }, noteOver);
+}
+
+/** @param {Mark} mark */
+const noteOf = (mark) => (mark.defect ? defectOf(mark).note : (mark.opinion.note ?? ""));
+
+function saveCounts() {
+  const [disc, discs] = [field("disc"), field("discs")];
+  const valid = disc.checkValidity() && discs.checkValidity();
+  if (valid && !disc.value && !discs.value) edit({ disc: null });
+  else if (valid && disc.valueAsNumber <= discs.valueAsNumber) edit({ disc: [disc.valueAsNumber, discs.valueAsNumber] });
+  else return hint(disc.value && discs.value ? "Not saved: count from 1, up to the number of discs in the string." : "Not saved until both numbers are there.");
+  hint("");
+}
+
+/** @param {boolean} checked */
+function check(checked) {
+  const { place } = now.shot;
+  if (checked !== isChecked(place) && place.shots.length) changePlace(place, { checked });
+  redraw();
+  if (checked && !now.walk) stepPlace(1);
 }
 
 /** @type {<T>(items: T[], item: T) => T} */
@@ -129,21 +187,26 @@ const after = (items, item) => items[(items.indexOf(item) + 1) % items.length];
 /** Each button's id, with its keys and its action. @type {Record<string, [string[], () => unknown]>} */
 const ACTIONS = {
   confirm: [["c"], () => judge("confirmed")],
-  reject: [["x", "Delete", "Backspace"], () => judge("rejected")],
-  clear: [["u"], () => edit({ verdict: null })],
-  check: [["k"], () => {
-    const { place } = now.shot;
-    const wanted = !isChecked(place);
-    check(place, wanted);
-    redraw();
-    if (wanted && !now.walk) stepPlace(1);
+  reject: [["x", "Delete"], () => judge("rejected")],
+  repaired: [["r"], () => judge("repaired")],
+  merge: [["m"], () => {
+    now.merging = !now.merging;
+    renderWorkspace();
   }],
+  "all-strings": [[], () => {
+    changePlace(now.shot.place, { strings: now.shot.place.strings ?? 0 });
+    rankPlaces(allDefects());
+    redraw();
+  }],
+  clear: [["u"], () => edit({ verdict: null })],
+  check: [[], () => check(!isChecked(now.shot.place))],
   undo: [["z"], () => {
     saveNote();
     const undone = undo();
     const shot = shotByKey.get(undone?.photo ?? "");
     const mark = shot && marksOf(shot).find((each) => each.edits?.includes(/** @type {Edit} */ (undone)));
-    if (mark && now.walk?.includes(mark)) now.step = now.walk.indexOf(mark);
+    const place = now.walk?.findIndex((each) => each === mark || (each.defect && each.defect === mark?.defect)) ?? -1;
+    if (place >= 0) now.step = place;
     if (shot) go(shot, mark, undefined, !undone?.origin);
     redraw();
     hint(undone ? "Undone." : "There is nothing of yours to undo on this page.");
@@ -172,13 +235,19 @@ const ACTIONS = {
   "viewer-save": [["s"], () => download()],
   close: [[], () => viewer.close()],
 };
-/** The keys that stand for a field. @type {Record<string, () => unknown>} */
+/** The keys that stand for no button. @type {Record<string, () => unknown>} */
 const FIELD_KEYS = {
   l: () => now.mark && relabel(after(report.classes.filter((label) => label !== report.stringClass), now.mark.label)),
-  p: () => edit({ priority: after([null, "high", "urgent", "low"], now.mark?.priority ?? null) }),
-  n: () => field("note").focus(),
+  p: () => edit({ priority: after([null, "high", "urgent", "normal", "low"], field("priority").value || null) }),
+  n: () => {
+    now.muted = !targets().length;
+    if (now.muted) hint("A note belongs to a box, so choose one first. Letters do nothing until you do, or press Esc.");
+    else field("note").focus();
+  },
+  k: () => check(true),
+  v: stepSighting,
 };
-const EDITING = ["confirm", "reject", "clear", "check"];
+const EDITING = ["confirm", "reject", "repaired", "clear", "check"];
 /** @type {Record<string, Point>} */
 const PANS = { ArrowLeft: [-0.3, 0], ArrowRight: [0.3, 0], ArrowUp: [0, -0.3], ArrowDown: [0, 0.3] };
 
@@ -193,16 +262,22 @@ function startWorkspace() {
   }
   document.addEventListener("keydown", (event) => {
     if (!viewer.open || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z")) return;
-    if (event.target === $("note") || event.target instanceof HTMLSelectElement) {
-      if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey || event.target !== $("note"))) return;
+    const typing = event.target instanceof Element && event.target.matches("textarea, select, input");
+    if (event.key === "Escape" && (typing || now.muted || now.merging || stage.state.drawing)) {
       event.preventDefault();
-      return viewer.focus();
+      viewer.focus();
+      now.muted = now.merging = stage.state.drawing = false;
+      hint("");
+      return renderWorkspace();
     }
+    if (typing || (now.muted && event.key.length === 1)) return;
     if (now.sheet && ["ArrowUp", "ArrowDown"].includes(event.key) && $("sheet").scrollHeight > $("sheet").clientHeight) {
       event.preventDefault();
       return $("sheet").scrollBy(0, PANS[event.key][1] * $("sheet").clientHeight);
     }
-    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const [, place] = event.code.match(/^Key(.)$/) ?? [];
+    const foreign = place && /^\p{L}$/u.test(event.key) && !/^[a-z]$/i.test(event.key); // as on a Cyrillic keyboard
+    const key = foreign ? place.toLowerCase() : event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const pan = event.shiftKey && PANS[key] && (() => stage.pan(...PANS[key]));
     const action = pan || FIELD_KEYS[key] || Object.values(ACTIONS).find(([keys]) => keys.includes(key))?.[1];
     if (!action) return;
@@ -210,10 +285,16 @@ function startWorkspace() {
     // A key held down must not judge findings that nobody has seen.
     if (!event.repeat || PANS[key] || "+=-".includes(key)) action();
   });
-  for (const label of report.classes) $("label").append(new Option(capital(label), label));
-  $("label").onchange = () => (relabel(field("label").value), viewer.focus());
+  $("label").onchange = () => {
+    const typed = field("label").value || prompt("What kind of defect is it? For example rust, or nest")?.trim().slice(0, 60);
+    if (typed) relabel(report.classes.find((label) => label.toLowerCase() === typed.toLowerCase()) ?? typed);
+    else renderWorkspace();
+    viewer.focus();
+  };
+  $("disc").onchange = $("discs").onchange = saveCounts;
+  $("lost").onchange = () => field("lost").reportValidity() && edit({ lost: field("lost").value ? field("lost").valueAsNumber : null });
   $("priority").onchange = () => (edit({ priority: field("priority").value || null }), viewer.focus());
-  $("note").oninput = () => ($("note").dataset.dirty = "yes");
+  $("note").oninput = () => (now.noteOver ??= new Set($("note").dataset.over?.split("\n")));
   $("note").onblur = () => (saveNote(), showSaving());
   addEventListener("pagehide", saveNote);
   $("more-tiles").onclick = () => {
@@ -223,7 +304,7 @@ function startWorkspace() {
   viewer.onclose = () => {
     saveNote();
     renderOverview();
-    const [list, index] = now.walk ? ["cards", listed.indexOf(now.walk[now.step])] : ["towers", ranked.indexOf(now.shot.place)];
+    const [list, index] = now.walk ? ["cards", listed.findIndex(({ id }) => id === now.walk?.[now.step].defect)] : ["towers", ranked.indexOf(now.shot.place)];
     /** @type {HTMLElement | undefined} */ ($(list).children[index])?.focus();
   };
 }
