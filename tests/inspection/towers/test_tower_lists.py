@@ -46,6 +46,11 @@ def point(coordinates, **more):
         "Mastnummer;Längengrad;Breitengrad\nTürm 007;-91,25;46,5",
         "N° de pylône;Latitude;Longitude\nTürm 007;46,5;-91,25",
         "№ опоры;Широта;Долгота\nTürm 007;46,5;-91,25",
+        "杆号,北纬,东经\nTürm 007,北纬46度30分,西经91度15分",
+        "Опора;Широта;Долгота\nTürm 007;46°30' с.ш.;91°15' з.д.",
+        "Tower No,Position,\n,Lat,Lon\nTürm 007,46.5,-91.25",
+        "Tower No,Latitude,,Longitude,,\n,Deg,Min,Deg,Min,E/W\nTürm 007,46,30,91,15,W",
+        "id,ref,lat,lon\n471100123,Türm 007,46.5,-91.25",
         "OBJECTID,FACILITYID,lat,lon\n1,Türm 007,46.5,-91.25",
         "Asset ID,Tower No,lat,lon\n500123,Türm 007,46.5,-91.25\nTotal: one tower,,,",
         "OID_,STRUCT_NUM,POINT_X,POINT_Y\n1,Türm 007,-91.25,46.5",
@@ -198,6 +203,20 @@ def test_a_name_that_is_listed_twice_is_numbered(tmp_path):
     assert "A (2)" in notes
 
 
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("id,name|1,Alpha|2,Beta", ["Alpha", "Beta"]),
+        ("No.,Tower|1,North gantry|2,T1", ["North gantry", "T1"]),
+        ("id,Structure|1,Lattice|2,Monopole", ["1", "2"]),
+        ("Line,Tower|A,1|,2|B,1", ["A 1", "A 2", "B 1"]),
+    ],
+)
+def test_which_column_names_the_towers(tmp_path, rows, names):
+    text = "\n".join(f"{row},{n or 'lat'},{n or 'lon'}" for n, row in enumerate(rows.split("|")))
+    assert [tower.id for tower in listed(tmp_path / "t.csv", text)[0]] == names
+
+
 def test_merged_cells_and_a_hidden_sheet(tmp_path):
     book, notes = openpyxl.Workbook(), []
     old = book.create_sheet("Old")
@@ -246,6 +265,15 @@ def test_a_kml_with_folders_for_each_line(tmp_path):
     assert north == Tower(f"{line} 01", (47, 9), (("Listed under", line), ("kV", "220")))
     assert south[:2] == ("South 01", (48, 9))
     assert "'Legend'" in notes
+
+
+def test_a_tower_goes_by_all_the_folders_that_tell_it_from_others(tmp_path):
+    def part(name, north):
+        return folder(name, folder("Torres", mark("1", north)))
+
+    lines = folder("A", folder("Notes"), part("East", 47), part("West", 48)), folder("B", part("East", 49))
+    towers, _ = listed(tmp_path / "t.kml", "\n" + kml(folder("Grid", *lines)))
+    assert [tower.id for tower in towers] == ["A East 1", "A West 1", "B East 1"]
 
 
 @pytest.mark.slow

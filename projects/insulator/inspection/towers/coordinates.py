@@ -23,6 +23,7 @@ _AXES = ("NS", "EW")
 _HEMISPHERE = re.compile(r"(?:^|[\W_])(N|S|E|W|NORTH|SOUTH|EAST|WEST)\W*$")
 _ANGLE = re.compile(r"""([NSEW]?)([-+]?)([\d.]+)(?:[°º: ]+([\d.]+)(?:['′’: ]+([\d.]+))?)?[°º'′’"″” ]*([NSEW]?)""")
 _SIGNS = {"NS": {"N": 1, "NORTH": 1, "S": -1, "SOUTH": -1}, "EW": {"E": 1, "EAST": 1, "W": -1, "WEST": -1}}
+_IN_WORDS = {"N": "С. ?Ш.?|北[纬緯]", "S": "Ю. ?Ш.?|南[纬緯]", "E": "В. ?Д.?|[东東][经経經]", "W": "З. ?Д.?|西[经経經]"}
 _OF_SIGNS = re.compile(r"ns|ew|northsouth|eastwest|(hemi|sign|lat|lon|lng).*")
 _ASTRAY = 10  # degrees by which a position may lie outside the area for which its system is meant
 
@@ -189,12 +190,15 @@ def _system(crs: str) -> _System:
     except ProjError as error:
         raise ValueError(f"its coordinate system, {crs[:80]}, cannot be converted; export it in WGS 84") from error
     area = system.area_of_use if system.is_projected else None
-    return _System(transformer.transform, system.is_projected, area and area.bounds)
+    return _System(transformer.transform, system.is_projected, area.bounds if area else None)
 
 
 def _degrees(written: str, hemispheres: str) -> float | None:
     """Decimal degrees with a point or a comma, or degrees, minutes and seconds."""
     text = " ".join(written.upper().replace(",", ".").replace("−", "-").lstrip("'").split())
+    for letter, words in _IN_WORDS.items():
+        text = re.sub(words, letter, text)
+    text = text.translate(str.maketrans("度分秒", "°′″"))
     match = _ANGLE.fullmatch(re.sub(r"^([NSEW]) ", r"\1", text))
     try:
         if not match:

@@ -38,11 +38,12 @@ def _joined(things: Sequence[str], endings: Sequence[str]) -> tuple[str, ...]:
 # Each list has the likeliest first.
 DEGREES = {
     "NS": _words(
-        "latitude lat latitud latitudine breitengrad breite breedtegraad szerokość enlem широта 纬度 緯度 위도"
+        "latitude lat latitud latitudine breitengrad breite breedtegraad szerokość enlem широта 纬度 緯度 위도 "
+        "szerokośćgeograficzna geographischebreite 北纬 北緯 lintang vĩđộ"
     ),
     "EW": _words(
         "longitude lon long lng longitud longitudine längengrad länge lengtegraad długość boylam долгота "
-        "经度 経度 經度 경도"
+        "经度 経度 經度 경도 długośćgeograficzna geographischelänge 东经 東経 東經 bujur kinhđộ"
     ),
 }
 GRID = {
@@ -59,8 +60,11 @@ _ENDINGS = _words("id no nr num number nummer numéro n° ref code tag номе�
 _OWN_NAMES = {name: place for place, end in enumerate(_ENDINGS) for name in _joined(_PLACES, [end])}
 _NAMES = (
     *_words("id name label ref number no nr nummer numéro n° nom nombre nome bezeichnung номер название"),
+    *_words("code tag código naam nazwa"),
     *_words("编号 名称 序号 asset"),
-    *_joined(_words("asset facility equipment"), _ENDINGS),  # of the accounts, and seldom what is painted on a tower
+    *_joined(
+        _words("asset facility equipment location loc"), _ENDINGS
+    ),  # of the accounts, and seldom what is painted on a tower
 )
 _BY_SOFTWARE = _words("featureid osmid fullid oid objectid fid ogcfid gid gmlid globalid routefid routepointid")
 _LINES = _words("line circuit feeder route leitung stromkreis ligne línea linha circuito линия вл 线路 回路 線路")
@@ -72,6 +76,7 @@ STRINGS = (*_STRINGS, *_joined(_STRINGS, _words("count qty total number no num n
 
 _SERIAL = re.compile(rf"(?:{'|'.join(_PLACES)})?(?!.*[^\W\d_]{{4}}).*\d.*", re.I)  # a number, and no other word
 _GENERATED = re.compile(r"(node|way)/\d+|[a-z_]{4,}\.\d+|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?", re.I)
+_OF_A_MAP = re.compile(r"\d{7,}")  # OpenStreetMap's own number, beside the `ref` that is on the tower
 _BLANKS = re.compile(r"[\s\0-\x1f\x7f-\x9f\u200b\ufeff]+")  # control characters too: names are printed to a terminal
 
 
@@ -113,15 +118,19 @@ def identifiers(rows: Sequence[Row], headings: Headings) -> list[str]:
         name, filled = plain(heading), list(filter(None, own))
         if not filled:
             continue
-        if by_software(heading, filled):
+        of_a_map = name == "id" and "ref" in map(plain, headings) and all(map(_OF_A_MAP.fullmatch, filled))
+        distinct = len(set(filled)) == len(own)
+        if of_a_map or by_software(heading, filled):
             ranks[heading] = 5, headings.index(heading)
         elif name == "identifier" or name in _OWN_NAMES:
             ranks[heading] = 0, _OWN_NAMES.get(name, -1)
         elif name in _PLACES:
-            ranks[heading] = (1 if all(map(_SERIAL.fullmatch, filled)) else 4,)
+            serials = [bool(_SERIAL.fullmatch(each)) for each in filled]  # a line may start at a "North gantry"
+            ranks[heading] = (1 if all(serials) or (distinct and 2 * sum(serials) >= len(serials)) else 4,)
         elif name in _NAMES:
             numbered = all(re.search(r"\d", each) for each in filled)
-            ranks[heading] = 2 if numbered and own not in counters else 3, len(filled) < len(own), _NAMES.index(name)
+            telling = own not in counters and (numbered or distinct)
+            ranks[heading] = 2 if telling else 3, not numbered, len(filled) < len(own), _NAMES.index(name)
     ranked = sorted(ranks, key=lambda heading: ranks[heading])
     best = [heading for heading in ranked if ranks[heading] == ranks[ranked[0]]]
     if best and (ranks[best[0]][0] == 5 or (ranks[best[0]][0] == 3 and values[best[0]] in counters)):

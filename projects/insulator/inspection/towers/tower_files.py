@@ -7,7 +7,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,6 +25,8 @@ _SIGNATURES = {
     ".tab": rb"(?i)\s*!table",
 }
 _ROUTE = "it is a drone's flight route, whose waypoints are where the drone flies. Give the list of the towers"
+_MINUTES = {"'": "min", "′": "min", "分": "min", '"': "sec", "″": "sec", "秒": "sec"}
+_OF_ANGLES = re.compile(r"(?i)deg(rees?)?\.?|min(ute)?s?\.?|°|度")
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -77,19 +79,28 @@ def _text_tables(content: bytes, is_header: IsHeader) -> list[Table]:
 
 
 def _table(name: str, lines: Iterable[tuple[str, Sequence[Any]]], is_header: IsHeader) -> Table | None:
-    header: list[str] | None = None
+    """A header may take two rows, as with "Position" above "Lat" and "Lon", or "Lat" above "Deg" and "Min"."""
+    header: list[list[str]] = []  # its rows, which a printed list repeats on each page
+    above: list[str] = []
     headings: list[str] = []
-    rows = []
+    rows: list[Row] = []
     for where, cells in lines:
         texts = ["" if cell is None else str(cell).strip() for cell in cells]
-        if header is None:
+        if not header:
             if is_header(texts):
-                header, headings = texts, _distinct(texts)
-        elif any(texts) and texts != header:
-            if any(texts[len(header) :]):
+                over = above if sum(map(bool, above)) > 1 else []  # and not a title
+                header = [over, texts]
+                headings = _distinct([own or upper for own, upper in zip_longest(texts, over, fillvalue="")])
+            above = texts
+        elif not rows and any(map(_OF_ANGLES.fullmatch, texts)) and not any(re.search(r"\d", each) for each in texts):
+            header.append(texts)
+            pairs = zip_longest(header[1], texts, fillvalue="")
+            headings = _distinct([upper or _MINUTES.get(own, own) for upper, own in pairs])
+        elif any(texts) and texts not in header:
+            if any(texts[len(headings) :]):
                 raise ValueError(f"{where}: more cells than headings; is a decimal comma unquoted?")
-            rows.append(Row(where, dict(zip(headings, [*cells, *[""] * len(header)], strict=False))))
-    return None if header is None else Table(name, rows)
+            rows.append(Row(where, dict(zip(headings, [*cells, *[""] * len(headings)], strict=False))))
+    return Table(name, rows) if header else None
 
 
 def _distinct(header: Sequence[str]) -> list[str]:

@@ -10,13 +10,13 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import groupby
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from xml.parsers import expat
 
 # The suffix that names each format, and those of the files that belong to it.
 FORMATS = {
@@ -44,6 +44,7 @@ _LINK = re.compile(rb"<(?:\w+:)?NetworkLink\b.{0,4000}?<(?:\w+:)?href>\s*(?:<!\[
 _LINKED_SYSTEM = re.compile(rb'"crs"\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,2000}?"type"\s*:\s*"(?:link|url)"', re.I)
 _OF_DISPLAY = {"timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
 _PAIR = re.compile(r"<tr\b[^>]*>\s*" + r"<t[dh]\b[^>]*>((?:(?!</?t[dhr]\b).)*)</t[dh]>\s*" * 2 + "</tr>", re.S | re.I)
+_CONTAINERS, _POINT = ("Document", "Folder"), "01000000"  # a point's kind in WKB
 _PLAIN_FOLDER = re.compile(r"(tower|structure|pylon|pole|mast|support|point|placemark|waypoint)s?|", re.I)
 
 Note = Callable[[str], None]
@@ -79,7 +80,8 @@ def gis_tables(files: Mapping[PurePosixPath, bytes], note: Note) -> list[Table]:
         raise ValueError(f"it is damaged, or not laid out as its format requires ({plain(read['error'])})")
     for warning in list(dict.fromkeys(read["warnings"]))[:3]:
         note(f"GDAL, reading the tower list, said: {plain(warning)}")
-    return [table for name, layers in zip(sets, read["files"], strict=True) for table in _tables(name, layers)]
+    layers = zip(sets, read["files"], strict=True)
+    return [table for name, own in layers for table in _tables(name, own, files.get(name, b""))]
 
 
 def _copy(name: PurePosixPath, files: Mapping[PurePosixPath, bytes], folder: Path, note: Note) -> Path:
@@ -95,6 +97,7 @@ def _copy(name: PurePosixPath, files: Mapping[PurePosixPath, bytes], folder: Pat
     if name.suffix == ".geojson" and _LINKED_SYSTEM.search(files[name]):
         raise ValueError("its coordinate system is a link, which is not fetched; export it in WGS 84")
     if name.suffix == ".kml":
+        parts[copy] = files[name].lstrip()
         for link in (each.decode(errors="replace").strip() for each in _LINK.findall(files[name])):
             if not any(PurePosixPath(link).stem == each.stem for each in files if each != name) or ":" in link:
                 note(f"The tower list links to another file, {link[:80]!r}, which is not fetched. Give that file too.")
@@ -131,13 +134,15 @@ def _run_gdal(paths: list[Path]) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def _tables(file: PurePosixPath, layers: list[dict[str, Any]]) -> Iterator[Table]:
+def _tables(file: PurePosixPath, layers: list[dict[str, Any]], content: bytes) -> Iterator[Table]:
     from shapely import from_wkb
 
     if file.suffix == ".gpx":  # a route repeats the waypoints, and a track is the path of whoever carried the receiver
         layers = [each for each in layers if each["name"] in ("waypoints", "route_points") and each["features"]][:1]
     names = [file.stem if each["name"] == _COPY else each["name"] for each in layers]
-    for name, layer in zip(_folders(names) if file.suffix == ".kml" else names, layers, strict=True):
+    if file.suffix == ".kml":
+        names = _lines(layers, content)
+    for name, layer in zip(names, layers, strict=True):
         rows = [
             Row(
                 f"{name} feature {number}".strip(),
@@ -150,20 +155,44 @@ def _tables(file: PurePosixPath, layers: list[dict[str, Any]]) -> Iterator[Table
         yield Table(name, rows, stated, has_shapes=True)
 
 
-def _folders(layers: list[str]) -> Iterator[str]:
-    """GDAL lists nested folders flat, each after its parent, and numbers those of one name.
+def _lines(layers: list[dict[str, Any]], content: bytes) -> list[str]:
+    """For each layer of a KML file, the folders that lead to it, less those that tell no tower from another."""
+    folders, paths = iter(_folders(content)), []
+    for layer in layers:  # GDAL lists them flat, in the file's order, and numbers those of one name
+        name = re.sub(rf" \(#\d+\)$|^(Layer\d+|{_COPY})$", "", layer["name"]).strip()
+        own = next((each for each in folders if each[-1] == name), [name]) if name else []
+        paths.append([each for each in own if not _PLAIN_FOLDER.fullmatch(each)])
+    of_points = (any(str(shape)[2:10] == _POINT for shape, _ in layer["features"]) for layer in layers)
+    of_towers = [set(path) for path in compress(paths, of_points)]
+    shared = set.intersection(*of_towers) if of_towers else set()
+    return [" ".join(dict.fromkeys([each for each in path if each not in shared] or path[-1:])) for path in paths]
 
-    A name that recurs, or says only "Towers", is a subfolder's. Its line is the last folder with a name of its own.
-    """
-    names = [re.sub(r" \(#\d+\)$|^Layer\d+$", "", name).strip() for name in layers]
-    times, line = Counter(name for name, _ in groupby(names)), ""  # a document often has its only folder's name
-    for name in names:
-        if _PLAIN_FOLDER.fullmatch(name):
-            yield line
-        elif times[name] > 1:
-            yield f"{line} {name}".strip()
-        else:
-            yield (line := name)
+
+def _folders(content: bytes) -> list[list[str]]:
+    """Each folder's name, after those of the folders around it. GDAL does not tell how they nest."""
+    tags: list[str] = []
+    around: list[list[str]] = []  # the pieces of each open folder's name
+    folders: list[list[list[str]]] = []
+
+    def start(tag: str, _: Any) -> None:
+        tags.append(tag.rpartition(":")[2])
+        if tags[-1] in _CONTAINERS:
+            around.append([])
+            folders.append(around[:])
+
+    def end(_: str) -> None:
+        if tags.pop() in _CONTAINERS:
+            around.pop()
+
+    def text(piece: str) -> None:
+        if tags[-1] == "name" and tags[-2] in _CONTAINERS:
+            around[-1].append(piece)
+
+    parser = expat.ParserCreate()  # with no namespaces, because real files leave some undeclared
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, text
+    with suppress(expat.ExpatError):  # GDAL has read it, and its layers then keep their own names
+        parser.Parse(content.lstrip(), True)
+    return [["".join(pieces).strip() for pieces in path] for path in folders]
 
 
 def _placemark(cells: dict[str, Any]) -> dict[str, Any]:

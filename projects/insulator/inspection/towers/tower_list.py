@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,12 +78,13 @@ def _read(table: Table, asked: Sequence[str], crs: str | None, remarks: Remarks,
     fallbacks = [] if naming else identifiers(rows, others)
     naming = naming or [fallbacks.pop(0)]
     lines, strings = columns(others, LINES)[:2], columns(others, STRINGS)[:1]
-    if len(both := {tuple(text_of(row.cells.get(each)) for each in lines) for row in rows}) == len(
-        {*(each[:1] for each in both)}
-    ):
+    both = {tuple(text_of(row.cells.get(each)) for each in lines) for row in rows}
+    if len(both) == len({each[:1] for each in both}):
         lines = lines[:1]  # a second column counts only if it says more, as a circuit's number does
     made_up = {each for each in others if by_software(each, [text_of(row.cells.get(each)) for row in rows])}
     kept = [each for each in others if each not in (*naming, *strings, *made_up)]
+    if lines and not table.has_shapes:
+        _fill_down(rows, lines[0])
     for row, point in placed:
         cells = {heading: text_of(row.cells.get(heading)) for heading in headings}
         name = " ".join(filter(None, (cells[each] for each in naming)))
@@ -103,6 +104,14 @@ def _read(table: Table, asked: Sequence[str], crs: str | None, remarks: Remarks,
         yield _Listed(name, line, locator.position(row, point), details, int(number[1]) or None if number else None)
 
 
+def _fill_down(rows: list[Row], heading: str) -> None:
+    """A line that is named once, in its first row, is what merged cells become in a CSV."""
+    named = [text for row in rows if (text := text_of(row.cells.get(heading)))]
+    if len(set(named)) == len(named) and text_of(rows[0].cells.get(heading)):
+        for above, row in pairwise(rows):
+            row.cells[heading] = text_of(row.cells.get(heading)) or above.cells[heading]
+
+
 def _placed(table: Table, locator: Locator, remarks: Remarks) -> Iterator[tuple[Row, Any]]:
     """The rows that are towers, each with its point if it has a geometry. Lines are the power line itself."""
     for row in table.rows:
@@ -118,7 +127,7 @@ def _placed(table: Table, locator: Locator, remarks: Remarks) -> Iterator[tuple[
             continue
         points = {(each.x, each.y): each for each in shapes if each.geom_type == "Point"}
         if len(points) == 1:
-            yield row, *points.values()
+            yield row, points.popitem()[1]
         elif not shapes:
             remarks["nowhere"].append(label)
         elif points or any("LineString" not in each.geom_type for each in shapes):
