@@ -30,8 +30,8 @@ from insulator.inference.spec import ModelSpec
 from insulator.inference.stages import Examiner
 from insulator.inference.string_map import Band, band_at
 
-_SCENE = 384  # pixels; a larger one would only take longer to render
-_WEAKEST = 0.02  # score of a candidate
+SCENE = 384  # pixels; a larger one would only take longer to render
+WEAKEST = 0.02  # score of a candidate
 _MOST_HIDDEN = 0.6  # a defect teaches nothing if more than this share of its middle lies behind added steel
 
 
@@ -76,11 +76,11 @@ class TrainingWindows(Split):
         if (stage := self._spec.stage(Examiner)) is None:
             raise InsulatorError("training an examiner needs a class of strings, and Examiner among inference.stages")
         self._stage = stage
-        self._rendered = synthetic and RenderedScenes(Synthetic(**synthetic), self.records, self._spec, CLOSE, _SCENE)
+        self._rendered = synthetic and RenderedScenes(Synthetic(**synthetic), self.records, self._spec, CLOSE, SCENE)
         self._cache = PixelCache(self._decode, int(cache_gb * 2**30), cache_dir)
         self._scenes = WeakKeyDictionary[Future[Scene], _Subject]()
 
-    def survey(self, search: Callable[[Photo], Search], glance: Callable[[np.ndarray], Detections]) -> None:
+    def survey(self, search: Callable[[Photo], Search], glance: Callable[[list[Photo]], list[Detections]]) -> None:
         """Find each photo's strings and candidates. `glance` is one pass of the first network, for scenes."""
         self._glance, shown = glance, tqdm(self.records, "Finding candidates", leave=False, disable=None)
         self._subjects = [self._real(record, search(Photo(record.path))) for record in shown]
@@ -94,18 +94,15 @@ class TrainingWindows(Split):
         gaps, candidates = np.zeros(is_defect.sum(), bool), self._candidates(search.found)
         return _Subject(record.boxes[is_defect], record.labels[is_defect], gaps, None, strings, candidates)
 
-    def _synthetic(self, ordered: Future[Scene], pixels: np.ndarray) -> _Subject:
-        if ordered not in self._scenes:
-            assert self._rendered
-            scene = ordered.result()
-            labels, is_defect = self._rendered.labels[scene.labels], scene.labels > 0
-            strings = [*map(_band_of, scene.axes)] or [Band.in_box(np.array([0, 0, _SCENE, _SCENE]), 1)]
-            defects = scene.boxes[is_defect], labels[is_defect], scene.gaps[is_defect]
-            self._scenes[ordered] = _Subject(*defects, scene.discs, strings, self._candidates(self._glance(pixels)))
-        return self._scenes[ordered]
+    def _synthetic(self, scene: Scene, found: Detections) -> _Subject:
+        assert self._rendered
+        labels, is_defect = self._rendered.labels[scene.labels], scene.labels > 0
+        strings = [*map(_band_of, scene.axes)] or [Band.in_box(np.array([0, 0, SCENE, SCENE]), 1)]
+        defects = scene.boxes[is_defect], labels[is_defect], scene.gaps[is_defect]
+        return _Subject(*defects, scene.discs, strings, self._candidates(found))
 
     def _candidates(self, found: Detections) -> Detections:
-        return found[(found.labels != self._spec.string_label) & (found.scores >= _WEAKEST)]
+        return found[(found.labels != self._spec.string_label) & (found.scores >= WEAKEST)]
 
     def _decode(self, index: int) -> np.ndarray:
         """No larger than its narrowest window needs."""
@@ -117,10 +114,13 @@ class TrainingWindows(Split):
         windows = [
             self._window(self._subjects[d.item], self._cache[d.item], self.records[d.item].width, d) for d in real
         ]
-        for draw, ordered in zip(drawn, self._rendered.order(drawn) if self._rendered else (), strict=True):
-            pixels = ordered.result().pixels
-            windows.append(self._window(self._synthetic(ordered, pixels), pixels, _SCENE, draw))
-        return windows
+        orders = self._rendered.order(drawn) if self._rendered else []
+        pixels = {order: order.result().pixels for order in orders}
+        new = [order for order in pixels if order not in self._scenes]
+        for order, found in zip(new, self._glance([Photo(pixels[order]) for order in new]), strict=True):
+            self._scenes[order] = self._synthetic(order.result(), found)
+        scenes = zip(orders, drawn, strict=True)
+        return windows + [self._window(self._scenes[order], pixels[order], SCENE, draw) for order, draw in scenes]
 
     def _window(self, subject: _Subject, photo: np.ndarray, photo_width: int, draw: Draw) -> Window:
         dice, side, scale = Dice(draw.seed, draw.epoch, draw.position), self._stage.side, photo.shape[1] / photo_width

@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
-from insulator.core.photo import Photo
+from insulator.datasets.batches.windows import SCENE, WEAKEST
 from insulator.engine.optim import unwrapped
-from insulator.inference.boxes import Detections
 from insulator.inference.detector import Detector
 from insulator.inference.spec import ModelSpec
 from insulator.models.network import as_network
@@ -23,8 +21,7 @@ class CandidatesHook(Hook):
         network = as_network(unwrapped(runner.model).eval())
         spec = ModelSpec.from_dict(runner.cfg.to_dict()["default_hooks"]["checkpoint"]["spec"])
         whole = Detector(network, replace(spec, stages=spec.stages[:-1]))
-
-        def glance(pixels: np.ndarray) -> Detections:
-            return Detector(network, ModelSpec(spec.classes, len(pixels)))([Photo(pixels)], 0.02)[0]
-
-        runner.train_dataloader.dataset.survey(lambda photo: whole.search([photo], 0.02)[0], glance)
+        glance = Detector(network, ModelSpec(spec.classes, SCENE))
+        runner.train_dataloader.dataset.survey(
+            lambda photo: whole.search([photo], WEAKEST)[0], lambda scenes: glance(scenes, WEAKEST)
+        )
