@@ -51,33 +51,14 @@ class ReviewServer:
             self._reports.stop()
 
     def _app(self) -> Flask:
-        app, root = Flask(__name__, static_folder=None), f"/{self._token}"
+        app, root = guarded(self._address, self._token), f"/{self._token}"
 
         @app.before_request
-        def only_our_page() -> None:
-            """The host keeps out other sites' names for this address, and the origin their forms."""
-            ours = secrets.compare_digest(request.path.encode()[: len(root)], root.encode())
-            if not ours or request.host != self._address or request.origin not in (None, f"http://{self._address}"):
-                abort(403)
+        def only_our_flight() -> None:
             if flight_of_page(self._folder) != self._flight:
                 raise InsulatorError(
                     f"{self._folder} no longer holds this flight. Start `insulator review` on its folder"
                 )
-
-        @app.after_request
-        def keep_private(response: Response) -> Response:
-            response.headers.update(
-                {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
-            )
-            response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
-            response.headers["Cache-Control"] = (
-                "private, max-age=3600" if response.mimetype == "image/jpeg" else "no-store"
-            )
-            return response
-
-        @app.errorhandler(InsulatorError)
-        def explain(error: InsulatorError) -> tuple[str, int, dict[str, str]]:
-            return str(error), 409, {"Content-Type": "text/plain; charset=utf-8"}
 
         @app.get(f"{root}/")
         def page() -> bytes:
@@ -115,6 +96,33 @@ class ReviewServer:
             return later_edits()
 
         return app
+
+
+def guarded(address: str, token: str) -> Flask:
+    """An application that answers only below its token, and only to its own pages."""
+    app, root = Flask(__name__, static_folder=None), f"/{token}"
+
+    @app.before_request
+    def only_our_page() -> None:
+        """The host keeps out other sites' names for this address, and the origin their forms."""
+        ours = secrets.compare_digest(request.path.encode()[: len(root)], root.encode())
+        if not ours or request.host != address or request.origin not in (None, f"http://{address}"):
+            abort(403)
+
+    @app.after_request
+    def keep_private(response: Response) -> Response:
+        response.headers.update(
+            {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
+        )
+        response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+        response.headers["Cache-Control"] = "private, max-age=3600" if response.mimetype == "image/jpeg" else "no-store"
+        return response
+
+    @app.errorhandler(InsulatorError)
+    def explain(error: InsulatorError) -> tuple[str, int, dict[str, str]]:
+        return str(error), 409, {"Content-Type": "text/plain; charset=utf-8"}
+
+    return app
 
 
 def _listen(flight: str, port: int | None) -> tuple[socket.socket, str]:
