@@ -21,8 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="photos, videos, or folders to search for them")
     add("--out", type=Path, default=Path("report"), metavar="DIR", help="for the reports (default: report)")
-    add("--towers", type=Path, metavar="FILE", help="a tower list: CSV, XLSX, GeoJSON, KML, GPX, SHP or GPKG")
+    add("--towers", type=Path, metavar="FILE", help="a tower list: CSV, XLSX, or a GIS file such as KMZ or SHP")
     add("--tower-id", type=_names, default=(), metavar="A,B", help="the list's column or columns that name a tower")
+    add("--tower-position", type=_names, default=(), metavar="LAT,LON", help="its columns of latitude and longitude")
     add("--tower-crs", metavar="CRS", help="the coordinate system of a list that states none, such as EPSG:25832")
     add("--previous", type=Path, metavar="DIR", help="an earlier flight's report, whose open defects are carried on")
     add(

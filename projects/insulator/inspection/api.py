@@ -66,6 +66,7 @@ def inspect(
     towers: str | Path | None = None,
     tower_id: Sequence[str] = (),
     tower_crs: str | None = None,
+    tower_position: Sequence[str] = (),
     tower_distance: float | None = None,
     previous: str | Path | None = None,
     severity: Sequence[str] | None = None,
@@ -86,8 +87,10 @@ def inspect(
             raise InsulatorError(f"{name} must be above 0, not {value}")
     if score is not None and not 0 < score <= 1:
         raise InsulatorError(f"score must be above 0 and at most 1, not {score}")
-    if (tower_id or tower_crs) and not towers:
-        raise InsulatorError("--tower-id and --tower-crs describe a tower list, and there is no --towers")
+    if (tower_id or tower_crs or tower_position) and not towers:
+        raise InsulatorError(
+            "--tower-position, --tower-id and --tower-crs describe a tower list, and there is no --towers"
+        )
     if not isinstance(model, str | Path) and (preset, runtime, workers) != ("default", "auto", None):
         raise InsulatorError("a loaded model has its preset, runtime and workers: give those to `load_model`")
     writers_for(formats)
@@ -95,7 +98,7 @@ def inspect(
     own = _flight_so_far(out)
     id_columns = (tower_id,) if isinstance(tower_id, str) else tuple(tower_id)
     list_file, listed = _tower_list(
-        ListFile(os.fsencode(towers), id_columns, tower_crs) if towers else None, own, notes
+        ListFile(os.fsencode(towers), id_columns, tower_crs, tuple(tower_position)) if towers else None, own, notes
     )
     earlier_source, earlier = _previous(previous, out, own)
     table = read_urgency(Path(urgency)) if urgency else own.settings.urgency if own else URGENCY
@@ -197,7 +200,7 @@ def _tower_list(given: ListFile | None, own: Flight | None, notes: list[str]) ->
     source = given or (own.settings.tower_list if own else None)
     if source and (given or Path(os.fsdecode(source.path)).is_file()):
         path = Path(os.fsdecode(source.path))
-        towers = read_towers(path, source.id_columns, source.crs, notes.append)
+        towers = read_towers(path, source.id_columns, source.crs, notes.append, source.position_columns)
         return source._replace(path=os.fsencode(path.absolute())), towers
     if source:
         notes.append(f"The tower list {os.fsdecode(source.path)} is gone, so its towers are as the last run read them.")

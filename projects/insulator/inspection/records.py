@@ -380,6 +380,7 @@ class ListFile(NamedTuple):
     path: bytes
     id_columns: tuple[str, ...]
     crs: str | None
+    position_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 from insulator.core.errors import InsulatorError
-from insulator.inspection.towers import Tower, read_towers, tower_layers
+from insulator.inspection.towers import Tower, read_towers, tower_layers, understand_list
 
 
 def placed(*args, **options):
@@ -215,6 +215,14 @@ def test_a_name_that_is_listed_twice_is_numbered(tmp_path):
 def test_which_column_names_the_towers(tmp_path, rows, names):
     text = "\n".join(f"{row},{n or 'lat'},{n or 'lon'}" for n, row in enumerate(rows.split("|")))
     assert [tower.id for tower in listed(tmp_path / "t.csv", text)[0]] == names
+
+
+def test_columns_in_any_language_can_be_named(tmp_path):
+    (path := tmp_path / "t.csv").write_text("เสา,ลองจิจูด,ละติจูด (องศา)\n1,100.5,13.7", encoding="utf-8")
+    read = understand_list(path)
+    assert "--tower-position" in read.problem
+    name, east, north = read.columns
+    assert placed(path, [name], position_columns=[north, east]) == [("1", (13.7, 100.5))]
 
 
 def test_merged_cells_and_a_hidden_sheet(tmp_path):

@@ -119,7 +119,7 @@ def strings_seen(strings: Sequence[Sight]) -> int:
             apart, spread = a.point - b.point, a.covariance + b.covariance + np.eye(3) * (_STRING / 3) ** 2
             # Steel can cut a string into two boxes, so a box that no other photo confirms must stand apart.
             together = min(len(a.rows), len(b.rows)) > 1 and np.isin(rays.photo[a.rows], rays.photo[b.rows]).any()
-            return together or apart @ np.linalg.solve(spread, apart) > 9
+            return bool(together or apart @ np.linalg.solve(spread, apart) > 9)
 
         for meeting in sorted(
             meetings(rays, starts=1)[0], key=lambda each: (-len(each.rows), np.trace(each.covariance))

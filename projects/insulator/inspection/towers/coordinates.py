@@ -13,6 +13,7 @@ from insulator.inspection.towers.headings import (
     SYSTEMS,
     UNITS,
     Headings,
+    asked_for,
     columns,
     plain,
     text_of,
@@ -50,19 +51,28 @@ class _System(NamedTuple):
         )
 
 
-def is_header(cells: Sequence[str]) -> bool:
+def is_header(cells: Sequence[str], asked: Sequence[str] = ()) -> bool:
+    if asked:
+        return {each.casefold() for each in asked} <= {text_of(cell).casefold() for cell in cells}
     return bool(columns(tuple(cells), SHAPES)) or any(
         all(_named(tuple(cells), names, axis) for axis in _AXES) for names in (DEGREES, GRID)
     )
 
 
 class Locator:
-    """Reads the positions of one table. `crs` is for a table that states no system."""
+    """Reads the positions of one table. `crs` is for a table that states no system.
 
-    def __init__(self, table: Table, headings: Headings, crs: str | None) -> None:
+    `asked` are the columns of north and east, where a person has named them.
+    """
+
+    def __init__(self, table: Table, headings: Headings, crs: str | None, asked: Sequence[str] = ()) -> None:
         self._table, self._crs = table, crs
         self._systems, self._shapes = (columns(headings, names)[:1] for names in (SYSTEMS, SHAPES))
-        pairs = ([_axis(table, headings, names, axis) for axis in _AXES] for names in (DEGREES, GRID))
+        pairs = [[_axis(table, headings, names, axis) for axis in _AXES] for names in (DEGREES, GRID)]
+        if asked and table.rows and not table.has_shapes:
+            chosen = [asked_for("--tower-position", each, headings) for each in asked]
+            pairs = [[_axis(table, headings, DEGREES, *each) for each in zip(_AXES, chosen, strict=True)]]
+        self._asked = bool(asked)
         self._pairs = [(north, east) for north, east in pairs if north and east]
         of_axes = (each for pair in self._pairs for axis in pair for each in (axis.heading, *axis.parts, axis.sign))
         self.columns = {*self._systems, *self._shapes, *of_axes}
@@ -88,11 +98,9 @@ class Locator:
         crs, in_degrees = self._stated(row) or self._crs, False
         if point is None:
             pair = next((pair for pair in self._pairs if text_of(row.cells[pair[0].heading])), self._pairs[0])
-            north, east = (_coordinate(row, axis, crs) for axis in pair)
-            written, in_degrees = (
-                [row.cells[axis.heading] for axis in pair],
-                not columns((pair[0].heading,), GRID["NS"]),
-            )
+            north, east = (_coordinate(row, axis, bool(crs) or self._asked) for axis in pair)
+            written = [row.cells[axis.heading] for axis in pair]
+            in_degrees = bool(_named((pair[0].heading,), DEGREES, "NS"))
         else:
             north, east = written = [point.y, point.x]
         said = f"{row.where}: latitude {written[0]!r} and longitude {written[1]!r} are not a position in "
@@ -121,7 +129,9 @@ def _named(headings: Headings, names: dict[str, tuple[str, ...]], axis: str) -> 
     return columns(headings, (*names[axis], *sided))
 
 
-def _axis(table: Table, headings: Headings, names: dict[str, tuple[str, ...]], sides: str) -> _Axis | None:
+def _axis(
+    table: Table, headings: Headings, names: dict[str, tuple[str, ...]], sides: str, asked: str = ""
+) -> _Axis | None:
     def values(heading: str) -> list[str]:
         return [text_of(row.cells.get(heading)).upper() for row in table.rows]
 
@@ -129,7 +139,7 @@ def _axis(table: Table, headings: Headings, names: dict[str, tuple[str, ...]], s
         return set() < set(values(heading)) - {""} <= set(signs)
 
     found = [each for each in _named(headings, names, sides) if not has_signs(each, [*_SIGNS[sides]])]
-    if not found:
+    if not (found := [asked] if asked else found):
         return None
     heading, stems = found[0], names[sides]
     for other in found[1:] if not table.has_shapes else ():
@@ -148,14 +158,14 @@ def _axis(table: Table, headings: Headings, names: dict[str, tuple[str, ...]], s
     return _Axis(sides, heading, tuple(parts), sign)
 
 
-def _coordinate(row: Row, axis: _Axis, crs: str | None) -> float | None:
+def _coordinate(row: Row, axis: _Axis, vouched_for: bool) -> float | None:
     """A heading such as `Longitude (W)` gives its column's sign. Any other remark in it must be understood too."""
     value = _degrees(" ".join(text_of(row.cells[each]) for each in (axis.heading, *axis.parts)), axis.sides)
     bare = re.sub(UNITS, "", axis.heading.replace("_", " "), flags=re.I).upper()
     remarks = re.sub(
         r"\b(N|S|E|W|NORTH|SOUTH|EAST|WEST)\b|[\W_º度]", "", " ".join(re.findall(r"[(\[](.*?)[)\]]", bare))
     )
-    if remarks and not crs:
+    if remarks and not vouched_for:
         raise ValueError(
             f"the heading {axis.heading!r} is not understood. If it names a system, give that with --tower-crs"
         )

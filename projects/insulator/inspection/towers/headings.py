@@ -94,11 +94,11 @@ def columns(headings: Headings, names: Sequence[str]) -> list[str]:
     return sorted((each for each in headings if plain(each) in names), key=lambda each: names.index(plain(each)))
 
 
-def asked_for(name: str, headings: Headings) -> str:
+def asked_for(option: str, name: str, headings: Headings) -> str:
     for heading in sorted(headings, key=lambda heading: heading != name):
         if heading.casefold() == name.casefold():
             return heading
-    raise ValueError(f"--tower-id {name!r}: the columns are {', '.join(headings)}")
+    raise ValueError(f"{option} {name!r}: the columns are {', '.join(headings)}")
 
 
 def by_software(heading: str, values: Sequence[str]) -> bool:

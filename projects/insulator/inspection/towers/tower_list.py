@@ -4,6 +4,9 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +22,7 @@ from insulator.inspection.towers.tower_layers import GEODATABASE, Note, Row, Tab
 
 _ONE_STRUCTURE = 3.0  # metres within which two rows are circuits on one tower
 _LONGEST_DETAIL = 200
-_HEADER = "id,latitude,longitude"
+_NO_HEADER = "no header row names the columns. Head them id,latitude,longitude, or name them with --tower-position"
 _REMARKS = {
     "shape": "Left out of the tower list, because a tower must be a point: {}.",
     "nowhere": "Left out of the tower list, for want of a position: {}.",
@@ -33,48 +36,100 @@ Remarks = dict[str, list[str]]  # by a key of `_REMARKS`: the rows that it is ab
 
 class _Listed(NamedTuple):
     name: str
+    named_by: list[str]
     line: str  # tells towers of one name apart
     position: Position
     details: dict[str, str]
     strings: int | None
 
 
+@dataclass
+class TowerList:
+    """What was understood of a list, as far as it could be read."""
+
+    towers: list[Tower] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    named_by: list[str] = field(default_factory=list)  # the columns that name the towers
+    has_shapes: bool = False  # so it needs no columns of coordinates
+    notes: list[str] = field(default_factory=list)  # on what was left out or made up
+    problem: str = ""
+
+
+class _Asked(NamedTuple):
+    id_columns: Sequence[str]
+    crs: str | None
+    position_columns: Sequence[str]
+
+
 def read_towers(
-    path: Path, id_columns: Sequence[str] = (), crs: str | None = None, note: Note = lambda text: None
+    path: Path,
+    id_columns: Sequence[str] = (),
+    crs: str | None = None,
+    note: Note = lambda text: None,
+    position_columns: Sequence[str] = (),
 ) -> list[Tower]:
     """`crs` is for a file that states no coordinate system. `note` is told what was left out or made up."""
-    if not path.is_file() and not (path.is_dir() and path.suffix.lower() == GEODATABASE):
-        raise InsulatorError(f"{path}: no such tower list")
-    notes: list[str] = []
-    remarks: Remarks = defaultdict(list)
-    try:
-        tables = read_tables(path, is_header, notes.append)
-        several = sum(bool(table.rows) for table in tables) > 1
-        listed = [each for table in tables for each in _read(table, id_columns, crs, remarks, several)]
-    except UnicodeDecodeError as error:
-        raise InsulatorError(f'{path}: not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8"') from error
-    except (ValueError, csv.Error) as error:
-        raise InsulatorError(f"{path}: {error}") from error
-    towers = _towers(_structures(listed), remarks)
-    for kind, rows in remarks.items():
-        notes.append(_REMARKS[kind].format(", ".join(rows[:5]) + (f" and {len(rows) - 5:,} more" if rows[5:] else "")))
-    if not towers:
-        cause = "it lists no towers" if tables or notes else f"no header row names the columns. Head them: {_HEADER}"
-        raise InsulatorError(" ".join([f"{path}: {cause}" + "." * bool(notes), *notes]))
-    if shared := sum(bool(tower.names) for tower in towers):
-        notes.append(f"In the tower list, rows at one position are one structure: {count(shared, 'such structure')}.")
-    for each in notes:
+    read = understand_list(path, id_columns, crs, position_columns)
+    if read.problem:
+        raise InsulatorError(f"{path}: {read.problem}")
+    for each in read.notes:
         note(each)
-    return towers
+    return read.towers
 
 
-def _read(table: Table, asked: Sequence[str], crs: str | None, remarks: Remarks, several: bool) -> Iterator[_Listed]:
-    headings = tuple(dict.fromkeys(heading for row in table.rows for heading in row.cells))
-    locator = Locator(table, headings, crs)
+def understand_list(
+    path: Path, id_columns: Sequence[str] = (), crs: str | None = None, position_columns: Sequence[str] = ()
+) -> TowerList:
+    """As `read_towers`, for a person who can mend what is wrong."""
+    read = TowerList()
+    try:
+        _fill(read, path, _Asked(id_columns, crs, position_columns))
+    except UnicodeDecodeError:
+        read.problem = 'not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8"'
+    except (ValueError, csv.Error) as error:
+        read.problem = str(error)
+    return read
+
+
+def _fill(read: TowerList, path: Path, asked: _Asked) -> None:
+    if not path.is_file() and not (path.is_dir() and path.suffix.lower() == GEODATABASE):
+        raise ValueError("no such tower list")
+    if len(asked.position_columns) not in (0, 2):
+        raise ValueError("--tower-position needs two columns: the latitude's, and then the longitude's")
+    tables = read_tables(path, partial(is_header, asked=asked.position_columns), read.notes.append)
+    if not tables:
+        with suppress(ValueError):
+            read.columns = _headings(read_tables(path, lambda cells: sum(map(bool, cells)) > 2, lambda _: None))
+        if read.columns or not read.notes:
+            raise ValueError(_NO_HEADER)
+    read.columns, read.has_shapes = _headings(tables), any(table.has_shapes for table in tables)
+    remarks: Remarks = defaultdict(list)
+    several = sum(bool(table.rows) for table in tables) > 1
+    listed = [each for table in tables for each in _read(table, asked, remarks, several)]
+    read.towers = _towers(_structures(listed), remarks)
+    read.named_by = list(dict.fromkeys(heading for each in listed for heading in each.named_by))
+    for kind, rows in remarks.items():
+        more = f" and {len(rows) - 5:,} more" if rows[5:] else ""
+        read.notes.append(_REMARKS[kind].format(", ".join(rows[:5]) + more))
+    if not read.towers:
+        raise ValueError(" ".join(["it lists no towers" + "." * bool(read.notes), *read.notes]))
+    if shared := sum(bool(tower.names) for tower in read.towers):
+        read.notes.append(
+            f"In the tower list, rows at one position are one structure: {count(shared, 'such structure')}."
+        )
+
+
+def _headings(tables: Sequence[Table]) -> list[str]:
+    return list(dict.fromkeys(heading for table in tables for row in table.rows for heading in row.cells))
+
+
+def _read(table: Table, asked: _Asked, remarks: Remarks, several: bool) -> Iterator[_Listed]:
+    headings = tuple(_headings([table]))
+    locator = Locator(table, headings, asked.crs, asked.position_columns)
     if not (placed := list(_placed(table, locator, remarks))):
         return
     rows, others = [row for row, _ in placed], tuple(each for each in headings if each not in locator.columns)
-    naming = [asked_for(name, headings) for name in asked]
+    naming = [asked_for("--tower-id", name, headings) for name in asked.id_columns]
     fallbacks = [] if naming else identifiers(rows, others)
     naming = naming or [fallbacks.pop(0)]
     lines, strings = columns(others, LINES)[:2], columns(others, STRINGS)[:1]
@@ -101,7 +156,8 @@ def _read(table: Table, asked: Sequence[str], crs: str | None, remarks: Remarks,
         number = re.fullmatch(r"(\d{1,4})([.,]0*)?", written)
         if written and not number:
             remarks["strings"].append(row.where)
-        yield _Listed(name, line, locator.position(row, point), details, int(number[1]) or None if number else None)
+        how_many = int(number[1]) or None if number else None
+        yield _Listed(name, naming, line, locator.position(row, point), details, how_many)
 
 
 def _fill_down(rows: list[Row], heading: str) -> None:
