@@ -71,7 +71,7 @@ def _paper_table(sheet: Sheet, name: str, said: set[str], plots: Path | None) ->
         gains = laid_out["gains"]
         columns = {heading: [cells[index] for index in compared] for heading, cells in gains.columns.items()}
         yield _once(gains._replace(columns=columns), said)
-    if sheet.table.name in PLOTTED and compared:
+    if sheet.table.name in PLOTTED and any(outcome.results for outcome in sheet.outcomes):
         yield from (f"![{title}](results/{name}-{file})" for file, title in PLOTS.items())
         with TemporaryDirectory() as folder:
             for file in PLOTS.keys() & draw_plots(sheet.outcomes, figures, Path(folder)) if plots else ():

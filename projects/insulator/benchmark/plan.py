@@ -2,17 +2,15 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from mmengine import Config
 
 from insulator.benchmark.identity import Data, Settings, differences, digest, in_words, own_files, settings
 from insulator.benchmark.result import Facts, read_facts
 from insulator.config.data import dataset_of, source_of
-from insulator.config.load import teacher_config
+from insulator.config.load import changed, teacher_config
 from insulator.config.locate import CONFIGS
 from insulator.core.errors import InsulatorError
 
@@ -151,12 +149,6 @@ class Planner:
                 elif same_files and path.parent == PUBLISHED and facts["kin"] == data.kin:
                     found.setdefault(OUR_COPY, path)
         return found
-
-
-def changed(config: Config, values: Mapping[str, Any]) -> Config:
-    copy = deepcopy(config)
-    copy.merge_from_dict(dict(values))
-    return copy
 
 
 def _same_data(facts: Facts, data: Data) -> bool:

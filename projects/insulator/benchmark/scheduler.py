@@ -12,8 +12,9 @@ import torch
 from tqdm import tqdm
 
 from insulator.benchmark.identity import settings
-from insulator.benchmark.plan import Run, changed
+from insulator.benchmark.plan import Run
 from insulator.benchmark.worker import commit
+from insulator.config.load import changed
 from insulator.inference.runtimes import cores
 
 _WORKER = [sys.executable, "-P", "-m", "insulator.benchmark.worker"]
