@@ -11,5 +11,5 @@ model = dict(
         act_cfg=dict(type="LeakyReLU", negative_slope=0.1),
         use_repconv_outs=False,
     ),
-    bbox_head=dict(loss_cls=dict(gain=0.5), loss_obj=dict(gain=1.0)),
+    bbox_head=dict(cls_gain=0.5, obj_gain=1.0),
 )

@@ -19,12 +19,12 @@ def scope():
         yield
 
 
-def stock_head(classes):
+def stock_head(classes, family="YOLOv5", **settings):
     """mmyolo's head, with the gains that its own configs write out."""
     bce = dict(type="mmdet.CrossEntropyLoss", use_sigmoid=True)
-    module = dict(type="YOLOv5HeadModule", num_classes=classes, in_channels=CHANNELS)
+    module = dict(type=f"{family}HeadModule", num_classes=classes, in_channels=CHANNELS)
     gains = dict(loss_cls=dict(bce, loss_weight=0.5 * classes / 80), loss_obj=dict(bce, loss_weight=(SIZE / 640) ** 2))
-    return MODELS.build(ConfigDict(type="YOLOv5Head", head_module=module, **gains))
+    return MODELS.build(ConfigDict(type=f"{family}Head", head_module=module, **gains, **settings))
 
 
 def random_rows(counts, classes):
@@ -45,10 +45,21 @@ def features(batch):
 def test_the_fixed_shape_loss_equals_mmyolos_in_value_and_gradient(counts, classes, seed):
     torch.manual_seed(seed)
     ours = MODELS.build(dict(type="PaddedYOLOv5Head", num_classes=classes, in_channels=CHANNELS))
-    stock = stock_head(classes)
+    assert_same_loss(ours, stock_head(classes), random_rows(counts, classes), len(counts))
+
+
+@pytest.mark.parametrize(("counts", "classes"), [([0, 0], 2), ([1, 0, 1], 1), ([2, 3], 2), ([4, 1, 2], 3)])
+def test_yolov7s_fixed_shape_loss_equals_mmyolos(counts, classes):
+    """With more boxes, two often share a cell, and which of its equal copies each takes is left to chance."""
+    torch.manual_seed(0)
+    ours = MODELS.build(dict(type="PaddedYOLOv7Head", num_classes=classes, in_channels=CHANNELS))
+    stock = stock_head(classes, "YOLOv7", simota_candidate_topk=10)
+    assert_same_loss(ours, stock, random_rows(counts, classes), len(counts))
+
+
+def assert_same_loss(ours, stock, rows, batch):
     stock.load_state_dict(ours.state_dict())
-    rows, maps = random_rows(counts, classes), features(len(counts))
-    metas = [dict(batch_input_shape=(SIZE, SIZE))] * len(counts)
+    maps, metas = features(batch), [dict(batch_input_shape=(SIZE, SIZE))] * batch
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # with more, which of two boxes in one cell mmyolo keeps is a race
     got, expected = (head.loss(maps, dict(bboxes_labels=rows.clone(), img_metas=metas)) for head in (ours, stock))

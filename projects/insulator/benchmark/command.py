@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from insulator.benchmark.cost import TURNS, Costs, seconds_to_train
+from insulator.benchmark.cost import Costs, seconds_to_train
 from insulator.benchmark.outcome import Outcome
 from insulator.benchmark.plan import PUBLISHED, Planner, Run, missing
 from insulator.benchmark.report import write_report
@@ -32,6 +32,7 @@ class Options:
     train: bool = True
     retrain: bool = False
     keep_older: bool = False  # a run is not trained again for a change in the user's own modules
+    estimate: bool = True
     report: bool = True
     time_on: str | None = "cpu"
     work_dir: Path = Path("work_dirs", "benchmark")
@@ -148,7 +149,8 @@ def _train(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> d
         print(f"note: {note}")
     if not (wanted and options.train):
         return {}
-    _print_estimate(wanted)
+    if options.estimate:
+        _print_estimate(wanted)
     return execute(wanted, options.jobs)
 
 
@@ -167,7 +169,7 @@ def _print_estimate(runs: Sequence[Run]) -> None:
 
 
 def _measure(outcomes: Sequence[Outcome], costs: Costs) -> None:
-    for turn in range(TURNS):
+    for turn in range(costs.turns):
         for number, outcome in enumerate(outcomes, 1):
             with _surviving(outcome):
                 if outcome.sized and costs.is_due(outcome.sized, turn):

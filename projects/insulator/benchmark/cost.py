@@ -25,7 +25,6 @@ from insulator.models.network import as_network
 from insulator.models.size import measure, weights_mb
 
 CLASSES = 4  # ML-YOLOv5's tables count with four, and one number serves every dataset's table
-TURNS = 2  # some way apart, so that a moment's other work on the machine does not become a row's latency
 _FILE = "costs.json"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -36,6 +35,8 @@ class Costs:
     def __init__(self, folders: Sequence[Path], device: str | None) -> None:
         """With no `device` nothing is timed, and the latencies are those of the machine that has the most stored."""
         self._path, self._device = folders[0] / _FILE, device
+        # Some way apart, so that a moment's other work on the processor does not become a row's latency.
+        self.turns = 2 if device == "cpu" else 1
         self._stored: dict[str, Any] = {}
         for path in [folder / _FILE for folder in reversed(folders) if (folder / _FILE).exists()]:
             self._stored |= json.loads(path.read_text())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from insulator.benchmark.cost import CLASSES, TURNS
+from insulator.benchmark.cost import CLASSES
 from insulator.benchmark.identity import by_name
 from insulator.benchmark.outcome import FOG, Figures, Outcome, tabulate
 from insulator.benchmark.plan import OLDER_CODE, OUR_COPY
@@ -146,8 +146,8 @@ def _cost_notes(outcomes: Sequence[Outcome]) -> list[str]:
     notes = [f"Parameters and GFLOPs are for {CLASSES} classes and a square input of {sides} px. Weights are FP32."]
     for machine in dict.fromkeys(each.cost["Timed with"] for each in outcomes if "Timed with" in each.cost):
         notes.append(
-            f"Latency is the median of one pass of the network over one image, in the faster of {TURNS} turns, "
-            f"with {machine}. It leaves out any enhancement and any second pass."
+            f"Latency is the median of one pass of the network over one image, with {machine}. "
+            "It leaves out any enhancement and any second pass."
         )
     return notes
 

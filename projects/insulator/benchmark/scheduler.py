@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from insulator.benchmark.identity import settings
 from insulator.benchmark.plan import Run
+from insulator.benchmark.result import Facts
 from insulator.benchmark.worker import commit
 from insulator.config.load import changed
 from insulator.inference.runtimes import cores
@@ -37,12 +38,12 @@ class _Slot:
             )
         return self._waiting
 
-    def start(self, run: Run, commit: str) -> None:
+    def start(self, run: Run, circumstances: Facts) -> None:
         self.run, self._working, self._waiting = run, self.prepare(), None
         config = run.config
         if run.teacher:
             config = changed(config, {"distillation.checkpoint": str(run.teacher.checkpoint)})
-        facts: dict[str, object] = dict(settings=settings(run.config), files=run.files, commit=commit)
+        facts = circumstances | dict(settings=settings(run.config), files=run.files)
         facts |= dict(data=run.data.key, kin=run.data.kin, data_name=run.data.name)
         run.log.parent.mkdir(parents=True, exist_ok=True)
         run.log.touch()
@@ -78,7 +79,8 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
     threads = {"OMP_NUM_THREADS": str(max(1, cores() // len(places)))} if len(places) > 1 else {}
     imports = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}  # a worker finds what this process found
     slots = [_Slot({**threads, **os.environ, **imports, **device}) for device in places]
-    pending, failures, code = list(runs), dict[Run, str](), commit()
+    pending, failures = list(runs), dict[Run, str]()
+    circumstances = dict(commit=commit(), jobs=min(jobs, len(runs)))
     progress = tqdm(total=len(runs), desc="Training", unit="run", disable=None, smoothing=0)
     try:
         for slot in slots:
@@ -98,7 +100,7 @@ def execute(runs: Sequence[Run], jobs: int) -> dict[Run, str]:
             for slot, run in zip([slot for slot in slots if not slot.run], ready, strict=False):
                 progress.write(f"{run.name}: training; its log is {run.log}")
                 pending.remove(run)
-                slot.start(run, code)
+                slot.start(run, circumstances)
             for slot in slots if pending else []:
                 slot.prepare()
             progress.update(len(runs) - len(unfinished) - progress.n)

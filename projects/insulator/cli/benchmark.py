@@ -20,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     stages = parser.add_mutually_exclusive_group()
     stages.add_argument("--no-train", action="store_true", help="use only the results that exist")
     stages.add_argument("--no-report", action="store_true", help="train and test, but write no timing or table")
+    add("--no-estimate", action="store_true", help="start at once, with no estimate of the time")
     add("--retrain", action="store_true", help="train the rows from the start, even if they have a result")
     add("--keep-older", action="store_true", help="do not train a row again because your own modules have changed")
     add("--time-on", choices=("cpu", "cuda", "none"), default="cpu", help="where to measure latency (default: cpu)")
@@ -51,6 +52,7 @@ def run(args: Namespace) -> None:
         train=not args.no_train,
         retrain=args.retrain,
         keep_older=args.keep_older,
+        estimate=not args.no_estimate,
         report=not args.no_report,
         time_on=None if args.time_on == "none" else args.time_on,
         work_dir=args.work_dir,

@@ -11,6 +11,7 @@ from insulator.models.examiner import ExaminedDetector, Examiner
 from insulator.models.heads.anchor_free import AnchorFreeHead
 from insulator.models.heads.strings import StringHead
 from insulator.models.heads.yolov5 import PaddedYOLOv5Head
+from insulator.models.heads.yolov7 import PaddedYOLOv7Head
 from insulator.models.layers.attention import CBAM, CoordinateAttention, SerialParallelAttention, SqueezeExcitation
 from insulator.models.layers.conv import Conv, GroupedConv, SeparableConv2d, SkipDownsample
 from insulator.models.layers.csp import C3, BottleneckCSP, C2f, C2fD, C2fDG, C2fG, C3Ghost
@@ -43,6 +44,7 @@ __all__ = [  # noqa: RUF022
     # Heads
     "AnchorFreeHead",
     "PaddedYOLOv5Head",
+    "PaddedYOLOv7Head",
     "StringHead",
     # A second network
     "ExaminedDetector",

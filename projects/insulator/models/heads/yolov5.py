@@ -39,6 +39,17 @@ class LevelLogits(NamedTuple):
     classes: Tensor  # (B, A, H, W, C)
 
 
+class Pairs(NamedTuple):
+    """Predictions and the boxes that they may learn. Each is (levels, B, K, ...)."""
+
+    matched: Tensor
+    cells: Tensor  # in a level's flattened anchors, rows and columns
+    boxes: Tensor  # centre and size in pixels, from the corner of the cell
+    target_boxes: Tensor
+    classes: Tensor  # logits
+    labels: Tensor
+
+
 @MODELS.register_module()
 class PaddedYOLOv5Head(PaddedHead):
     """`anchors` holds each level's widths and heights in pixels; `default_anchors` gives the default.
@@ -47,6 +58,8 @@ class PaddedYOLOv5Head(PaddedHead):
     the packaged configs, and `loss_bbox` overrides it. `box_gain`, `obj_gain` and `cls_gain` are YOLOv5's, which the
     head scales by the levels, the input's size and the classes. A `loss_weight` replaces the scaled gain, as in mmyolo.
     """
+
+    layers = "mmyolo.YOLOv5HeadModule"
 
     def __init__(
         self,
@@ -86,7 +99,7 @@ class PaddedYOLOv5Head(PaddedHead):
             weights[name] = take_weight(name, losses[name], setting, gain_is_set=gain != GAINS[name], usual=gains[name])
         super().__init__(
             head_module=dict(
-                type="mmyolo.YOLOv5HeadModule",
+                type=self.layers,
                 num_classes=num_classes,
                 in_channels=in_channels,
                 featmap_strides=strides,
@@ -134,13 +147,10 @@ class PaddedYOLOv5Head(PaddedHead):
 
     def padded_loss(self, outputs: Sequence[Sequence[Tensor]], targets: PaddedTargets) -> dict[str, Tensor]:
         levels = self.level_logits(outputs)
-        candidates = [self._candidates(index, level, targets) for index, level in enumerate(levels)]
-        matched, cells, boxes, target_boxes, classes = (torch.stack(part) for part in zip(*candidates, strict=True))
-
-        labels = targets.labels.repeat(1, 5 * self.num_base_priors)  # (B, K)
+        matched, cells, boxes, target_boxes, classes, labels = self.pairs(levels, targets)
         target_classes = labels[..., None] == torch.arange(self.num_classes, device=labels.device)
         box_loss, overlap = self.box_term(boxes, target_boxes, matched)  # (levels, B, K)
-        class_loss = self.class_term(classes, target_classes.float().expand_as(classes), matched).mean(-1)
+        class_loss = self.class_term(classes, target_classes.float(), matched).mean(-1)
         share = matched / matched.sum((1, 2), keepdim=True).clamp(min=1)
         objectness = [
             self._objectness_loss(level.objectness.flatten(1), matched[index], cells[index], overlap[index].detach())
@@ -148,6 +158,10 @@ class PaddedYOLOv5Head(PaddedHead):
         ]
         terms = zip((share * box_loss).sum((1, 2)), objectness, (share * class_loss).sum((1, 2)), strict=True)
         return self.weigh(levels, list(terms))
+
+    def pairs(self, levels: Sequence[LevelLogits], targets: PaddedTargets) -> Pairs:
+        candidates = [self._candidates(index, level, targets) for index, level in enumerate(levels)]
+        return Pairs(*(torch.stack(part) for part in zip(*candidates, strict=True)))
 
     def _candidates(self, index: int, level: LevelLogits, targets: PaddedTargets) -> tuple[Tensor, ...]:
         """Pair every box with every anchor, in its own cell and the four next to it: K = 5 · A · M pairs an image."""
@@ -173,7 +187,7 @@ class PaddedYOLOv5Head(PaddedHead):
         boxes = torch.cat([raw[..., :2] - 0.5, raw[..., 2:].square() * anchors], -1)
         target = torch.cat([centre - cell, size.expand_as(cell)], -1).expand(-1, -1, count, -1, -1)
         in_pixels = (stride * each.flatten(1, 3) for each in (boxes, target))
-        return matched.flatten(1), cells, *in_pixels, at_cells(level.classes)
+        return matched.flatten(1), cells, *in_pixels, at_cells(level.classes), targets.labels.repeat(1, 5 * count)
 
     def _objectness_loss(self, logits: Tensor, matched: Tensor, cells: Tensor, overlap: Tensor) -> Tensor:
         """A cell's target is the overlap of the last pair that claims it, as in YOLOv5."""
