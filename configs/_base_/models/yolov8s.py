@@ -1,4 +1,8 @@
-"""mmyolo's YOLOv8s."""
+"""mmyolo's YOLOv8s.
+
+The assigner divides by a sixth power of the overlap, plus `eps`. With the usual 1e-9, that hides a small defect from
+the untrained head, whose boxes are large.
+"""
 
 model = dict(
     type="YOLODetector",
@@ -10,6 +14,6 @@ model = dict(
         prior_generator=dict(type="mmdet.MlvlPointGenerator", offset=0.5),
     ),
     train_cfg=dict(
-        assigner=dict(type="BatchTaskAlignedAssigner", use_ciou=True, topk=10, alpha=0.5, beta=6.0, eps=1e-9)
+        assigner=dict(type="BatchTaskAlignedAssigner", use_ciou=True, topk=10, alpha=0.5, beta=6.0, eps=1e-20)
     ),
 )

@@ -7,6 +7,7 @@ import insulator.compat.libraries  # noqa: F401
 
 # isort: split
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
+from mmdet.models.roi_heads import BaseRoIExtractor
 from mmengine.utils import apply_to
 from torch import Tensor, autocast, is_tensor, nn
 from torch.nn import functional as F
@@ -17,6 +18,8 @@ def prepare_for_bf16(model: nn.Module) -> None:
     for module in model.modules():
         if isinstance(module, BaseDenseHead):
             module.register_forward_hook(_widen_outputs)
+        elif isinstance(module, BaseRoIExtractor):
+            module.register_forward_pre_hook(_widen_inputs)
         elif isinstance(module, nn.Conv2d) and module.weight.is_cpu:
             if _halves_width(module):
                 module.register_forward_pre_hook(_avoid_one_column)
@@ -29,6 +32,11 @@ def prepare_for_bf16(model: nn.Module) -> None:
 def _widen_outputs(head: nn.Module, inputs: Any, outputs: Any) -> Any:
     """The heads decode boxes in the precision of their outputs, and bf16 rounds a position to 2 or 4 pixels."""
     return apply_to(outputs, is_tensor, Tensor.float)
+
+
+def _widen_inputs(extractor: nn.Module, inputs: Any) -> Any:
+    """Regions are rounded to the precision of the maps."""
+    return apply_to(inputs, is_tensor, Tensor.float)
 
 
 def _is_slow_depthwise(conv: nn.Conv2d) -> bool:

@@ -23,6 +23,13 @@ def install() -> None:
         """Decoding takes a flat view of the heatmap, which a channels-last one does not allow."""
         return predict(self, heatmap.contiguous(), *args, **kwargs)
 
+    targets = CenterNetHead.get_targets
+
+    def targets_on_host(self: Any, boxes: list[Tensor], labels: list[Tensor], *shapes: Any) -> Any:
+        """On a GPU, drawing them waits for the device dozens of times for each box."""
+        maps, count = targets(self, [each.cpu() for each in boxes], [each.cpu() for each in labels], *shapes)
+        return {name: each.to(boxes[0].device) for name, each in maps.items()}, int(count)
+
     by_image = YOLOXHead.gt_instances_preprocess
 
     def take_samples_too(instances: Any, images: int) -> Any:
@@ -32,4 +39,5 @@ def install() -> None:
     YOLOXHead.gt_instances_preprocess = staticmethod(take_samples_too)
     focal_loss.sigmoid_focal_loss = sigmoid_focal_loss
     CenterNetHead._predict_by_feat_single = predict_channels_last
+    CenterNetHead.get_targets = targets_on_host
     SSDHead.loss_cls = None  # read when predicting, and never set
