@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import os
 import shutil
 from hashlib import sha256
 
@@ -179,13 +180,18 @@ def say():
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium, or the Firefox whose path is in INSULATOR_FIREFOX. Playwright 1.66 cannot drive that, and 1.64 can."""
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not ((firefox := os.environ.get("INSULATOR_FIREFOX")) or chromium):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+            yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ from insulator.inspection.scanning import Scanner
 from insulator.inspection.settling import blank_flight, recorded_flight, settle
 from insulator.inspection.store import Journal, Outputs, is_original, migrations, open_journal
 from insulator.inspection.towers import Tower, read_towers
-from insulator.review import Log, Saved, read_edits
+from insulator.review import Log, Saved, read_edits, tell_open_pages
 
 TOWER_DISTANCE = 50.0
 FRAME_INTERVAL = 0.5
@@ -130,6 +130,7 @@ def inspect(
             raise InsulatorError(f"{out} holds the report of another flight; choose another --out")
         for name in writers_for(formats):
             Outputs(journal).free_name(name)
+        tell_open_pages(out, own.record.run, unfinished=True)
         looker = Looker(detector, settings.thresholds, out if formats else None, is_pictured(formats))
         scanner = Scanner(looker, journal, own, frame_interval=frame_interval, workers=detector.callers)
         scanner.scan(sources, detector.digest(), progress)

@@ -26,9 +26,18 @@ class Flight:
     recorded: list[Shot]  # `shots` with their lapsed boxes, and the photos that are kept from other runs and flights
     sightings: list[Finding]  # in all of those
 
-    def __init__(self, folder: Path, record: Record, edits: Sequence[Edit], remarks: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        record: Record,
+        edits: Sequence[Edit],
+        remarks: Sequence[str] = (),
+        *,
+        unfinished: bool = False,
+    ) -> None:
         self.folder, self.record, self.settings, self.edits = folder, record, record.settings, list(edits)
         self.remarks = list(remarks)  # on the folder's files
+        self.unfinished = unfinished  # a later run has begun, and its photos are not here yet
         self.skipped = [shot for shot in record.shots if shot.problem and not shot.aside]
         self.set_aside = [shot for shot in record.shots if shot.aside]
         self.recorded, self.stray_edits = apply_edits([shot for shot in record.shots if not shot.problem], edits)
@@ -138,7 +147,9 @@ def _lines(flight: Flight) -> Iterator[str]:
     if flight.skipped:
         yield f"Skipped: {count(len(flight.skipped), 'file')}; see {flight.folder / 'skipped.csv'}"
     settled = not (states["suspected"] or states["disputed"])
-    if flight.edits and settled and all(shot.checked_by for shot in flight.distinct):
+    if flight.unfinished:
+        yield "A later inspection of this folder was interrupted. Run it again to add its photos"
+    elif flight.edits and settled and all(shot.checked_by for shot in flight.distinct):
         yield "The review is complete: every defect has a verdict, and every photo was checked"
 
 

@@ -434,3 +434,4 @@ class Record:
     locations: dict[str, Location] = field(default_factory=dict)  # as `Locator` keys them
     looks: dict[str, tuple[Look, ...]] = field(default_factory=dict)  # by defect
     after: dict[str, str] = field(default_factory=dict)  # for a defect, the repaired one at its place
+    run: int = 1  # it rises with each that finishes

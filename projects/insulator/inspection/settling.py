@@ -30,7 +30,7 @@ def recorded_flight(journal: Journal) -> Flight | None:
         )
     if waiting := sum(map(bool, journal.recall("verdicts").values())):
         remarks.append(f"Kept but not applied, for findings that this run did not make: {count(waiting, 'verdict')}.")
-    return Flight(journal.folder, record, edits, remarks)
+    return Flight(journal.folder, record, edits, remarks, unfinished=journal.is_unfinished)
 
 
 def blank_flight(folder: Path, settings: Settings) -> Flight:
@@ -95,6 +95,7 @@ def settle(
         inherited=inherited,
         locations=locations,
         after=(previous.record.after if previous else {}) | own.record.after,
+        run=own.record.run + 1,
     )
     loose = own.record.provisional
     if previous and settings.previous != own.settings.previous:  # its defects take the ids that they had before

@@ -17,7 +17,7 @@ from insulator.review.edits import (
 )
 from insulator.review.folding import Opinion
 from insulator.review.log import LOG, Log
-from insulator.review.template import PAGE, PICTURES, flight_of_page, page_template, signature
+from insulator.review.template import PAGE, PICTURES, flight_of_page, page_template, signature, tell_open_pages
 
 __all__ = [
     "LOG",
@@ -38,4 +38,5 @@ __all__ = [
     "parse_edits",
     "read_edits",
     "signature",
+    "tell_open_pages",
 ]

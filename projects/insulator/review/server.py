@@ -1,13 +1,12 @@
 """The local server behind `insulator review`: it serves the report's page, stores edits, and cuts original pixels."""
 
-import json
 import logging
 import secrets
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -20,11 +19,12 @@ from waitress import create_server
 from insulator.core.errors import InsulatorError
 from insulator.review.edits import parse_edits
 from insulator.review.log import Log
-from insulator.review.template import PAGE, PICTURES, flight_of_page
+from insulator.review.template import PAGE, PICTURES, SIGNAL, flight_of_page
 
 _HOST = "127.0.0.1"
 _NOT_SERVED = b'<meta name="served" content="">'
 _MOST_BYTES = 50_000_000  # of a request
+_MOST_ADDRESSES = 8  # that are remembered for a flight
 _PAUSE = 1.0  # seconds without an edit, after which the reports are written
 
 # A JPEG of a region of the photo with that key, at most so wide; None if the original is gone.
@@ -38,11 +38,11 @@ class ReviewServer:
         self._folder, self._author, self._log = folder.absolute(), author, Log(folder)
         self._cut, self._reports = cut, _Reports(self._folder)
         self._flight = flight_of_page(folder)
-        listener, self._token = _listen(str(self._flight), port)
-        self._address = f"{_HOST}:{listener.getsockname()[1]}"
+        listeners, self._token = _listen(str(self._flight), folder.resolve(), port)
+        self._address, *self._others = [f"{_HOST}:{each.getsockname()[1]}" for each in listeners]
         self.url = f"http://{self._address}/{self._token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a sheet of strings asks for many pictures at once
-        self._server = create_server(self._app(), sockets=[listener], threads=6, max_request_body_size=_MOST_BYTES)
+        self._server = create_server(self._app(), sockets=listeners, threads=6, max_request_body_size=_MOST_BYTES)
 
     def run(self) -> None:
         try:
@@ -51,7 +51,7 @@ class ReviewServer:
             self._reports.stop()
 
     def _app(self) -> Flask:
-        app, root = guarded(self._address, self._token), f"/{self._token}"
+        app, root = guarded(self._address, self._token, self._others), f"/{self._token}"
 
         @app.before_request
         def only_our_flight() -> None:
@@ -68,6 +68,10 @@ class ReviewServer:
         @app.get(f"{root}/{PICTURES}/<string(length=1):part>/<name>.jpg")
         def picture(part: str, name: str) -> Response:
             return send_from_directory(self._folder / PICTURES, f"{part}/{name}.jpg")
+
+        @app.get(f"{root}/{SIGNAL}")
+        def signal() -> Response:
+            return send_from_directory(self._folder, SIGNAL)
 
         @app.get(f"{root}/work_order.<any(pdf, xlsx):kind>")
         def work_order(kind: str) -> Response:
@@ -98,15 +102,15 @@ class ReviewServer:
         return app
 
 
-def guarded(address: str, token: str) -> Flask:
-    """An application that answers only below its token, and only to its own pages."""
+def guarded(address: str, token: str, others: Sequence[str] = ()) -> Flask:
+    """An application that answers only below its token, and only to its own pages. `others` are more addresses."""
     app, root = Flask(__name__, static_folder=None), f"/{token}"
 
     @app.before_request
     def only_our_page() -> None:
         """The host keeps out other sites' names for this address, and the origin their forms."""
         ours = secrets.compare_digest(request.path.encode()[: len(root)], root.encode())
-        if not ours or request.host != address or request.origin not in (None, f"http://{address}"):
+        if not ours or request.host not in (address, *others) or request.origin not in (None, f"http://{request.host}"):
             abort(403)
 
     @app.after_request
@@ -125,20 +129,24 @@ def guarded(address: str, token: str) -> Flask:
     return app
 
 
-def _listen(flight: str, port: int | None) -> tuple[socket.socket, str]:
-    """A flight gets the address that it had before, so that a page that outlived its server can hand in its edits."""
-    memo, taken = user_cache_path("insulator") / "reviews" / flight, False
+def _listen(flight: str, folder: Path, port: int | None) -> tuple[list[socket.socket], str]:
+    """Take up the flight's earlier addresses too, so that a page that outlived its server can hand in its edits."""
+    memo = user_cache_path("insulator") / "reviews" / flight
+    token, folders = secrets.token_urlsafe(24), dict[int, str]()
     with suppress(OSError, ValueError):
-        last, token = json.loads(memo.read_text())
-        if taken := port in (None, last):
-            return socket.create_server((_HOST, last)), token
-    listener, token = socket.create_server((_HOST, port or 0)), secrets.token_urlsafe(24)
-    if not taken:  # by a second server, whose pages will want it again
-        with suppress(OSError):
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.touch(0o600)
-            memo.write_text(json.dumps([listener.getsockname()[1], token]))
-    return listener, token
+        token, folders = msgspec.json.decode(memo.read_bytes(), type=tuple[str, dict[int, str]])
+    listeners = [socket.create_server((_HOST, port))] if port else []
+    for earlier, where in folders.items():
+        with suppress(OSError):  # it is in use
+            if where == str(folder) or flight_of_page(Path(where)) != flight:  # or else it is a copy's
+                listeners.append(socket.create_server((_HOST, earlier)))
+    listeners = listeners or [socket.create_server((_HOST, 0))]
+    folders |= {each.getsockname()[1]: str(folder) for each in listeners}
+    with suppress(OSError, ValueError):
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        memo.touch(0o600)
+        memo.write_bytes(msgspec.json.encode([token, dict(list(folders.items())[-_MOST_ADDRESSES:])]))
+    return listeners, token
 
 
 class _Reports:

@@ -7,9 +7,11 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from insulator.core.files import replacing
 from insulator.core.wording import short_hash
 
 PAGE, PICTURES = "report.html", "report_files"  # in a report's folder
+SIGNAL = f"{PICTURES}/run.svg"
 
 _SCRIPTS = ("figures", "flight", "edits", "store", "plot", "overview", "stage", "workspace", "panels", "main")
 
@@ -22,6 +24,14 @@ def flight_of_page(folder: Path) -> str | None:
     except OSError:
         return None
     return found[1].decode() if found else None
+
+
+def tell_open_pages(folder: Path, run: int, *, unfinished: bool) -> None:
+    """A page that was opened from disk can read nothing beside it but pictures, so the news is a picture's size."""
+    if (folder / PAGE).is_file():
+        (folder / PICTURES).mkdir(exist_ok=True)
+        with replacing(folder / SIGNAL) as stream:
+            stream.write(b'<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d"/>' % (run, 1 + unfinished))
 
 
 def signature() -> str:

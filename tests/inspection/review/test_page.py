@@ -1,8 +1,9 @@
-"""The review in Chromium: the page opened from disk, and the same page from `insulator review`."""
+"""The review in a browser: the page opened from disk, and the same page from `insulator review`."""
 
 import http.client
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,10 +13,10 @@ import pytest
 from playwright.sync_api import expect
 
 from insulator.inspection import Box, inspect, load_flight, review
-from insulator.inspection.store import open_journal
+from insulator.inspection.store import Journal, open_journal
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -46,8 +47,8 @@ LOCAL = ("file:", "blob:", "http://127.0.0.1:")
 def serve():
     servers = []
 
-    def started(folder):
-        command = [sys.executable, "-m", "insulator", "review", folder, "--no-browser", "--author", "Ada"]
+    def started(folder, *options):
+        command = [sys.executable, "-m", "insulator", "review", folder, "--no-browser", "--author", "Ada", *options]
         restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
         servers.append(server := subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=restore))
         return server, server.stdout.readline().split()[-1]
@@ -194,7 +195,6 @@ def test_typing_is_text_and_a_click_on_the_sheet_chooses_what_it_hits(flight, vi
     box = page.locator("#sheet .defect").bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     expect(page.locator("#viewer-title")).to_contain_text("Flashover")
-    places = [page.locator(name).bounding_box() for name in ("#undo", "#reject")]
     press(page, "n")
     page.keyboard.type("one\nx k")
     other.locator(".card", has_text="101MEDIA/B.JPG").click()
@@ -209,15 +209,126 @@ def test_typing_is_text_and_a_click_on_the_sheet_chooses_what_it_hits(flight, vi
         ["one", "two", "x k"],
         True,
     ]
-    press(page, "ArrowRight", "ArrowDown", "ArrowDown")
-    assert [page.locator(name).bounding_box() for name in ("#undo", "#reject")] == places
+
+
+@pytest.mark.parametrize("width", [390, 820, 1280])
+def test_no_button_moves_after_a_verdict(flight, visit, width):
+    page = visit(flight.folder, viewport={"width": width, "height": 800})
+    page.click("#start")
+    places = set()
+    for key in "cxrzk[":
+        places.add(page.evaluate(WHERE, ["undo", "check", "close", "confirm", "reject", "next", "draw"]))
+        press(page, key)
+    assert len(places) == 1
+    assert page.evaluate("$('close').getBoundingClientRect().right") <= width
+
+
+WHERE = "(ids) => JSON.stringify(ids.map((id) => [$(id).getBoundingClientRect().x, $(id).getBoundingClientRect().y]))"
+
+
+def test_a_drag_from_inside_a_box_pans_and_back_and_escape_take_one_step(flight, visit):
+    page = visit(flight.folder)
+    page.locator("#towers tr").first.click()
+    press(page, "ArrowRight", "ArrowDown", "ArrowDown", "f")
+    x1, y1, x2, y2 = page.evaluate("now.mark.box")
+    before = on_screen(page, *(middle := ((x1 + x2) / 2, (y1 + y2) / 2)))
+    drag(page, middle, (middle[0] + 30, middle[1] + 30))
+    assert on_screen(page, *middle) != before
+    press(page, "d")
+    page.mouse.down()
+    page.mouse.move(before[0] - 90, before[1] - 90, steps=2)
+    press(page, "Escape")
+    page.mouse.up()
+    assert page.evaluate("[log.size, viewer.open, now.sheet]") == [0, True, False]
+    page.evaluate("history.back()")
+    expect(page.locator("#sheet")).to_be_visible()
+    page.evaluate("history.back()")
+    expect(page.locator("#viewer")).to_be_hidden()
+    expect(page.locator("#tour")).to_be_visible()
+
+
+def test_shortcuts_work_on_other_keyboard_layouts(flight, visit):
+    page = visit(flight.folder)
+    page.click("#start")
+    for key, code, held, edits, place in [
+        ("с", "KeyC", {}, 1, "A"),  # Russian
+        ("я", "KeyZ", {"ctrlKey": True}, 2, "B"),
+        ("x", "KeyB", {}, 3, "A"),  # Dvorak
+        ("[", "Digit8", {"ctrlKey": True, "altKey": True}, 3, "B"),  # German
+        ("ъ", "BracketRight", {}, 3, "A"),
+    ]:
+        page.wait_for_function("() => now.sheet || stage.state.shown")
+        page.dispatch_event("#viewer", "keydown", {"key": key, "code": code, **held})
+        assert page.evaluate("[log.size, now.shot.place.id]") == [edits, place], key
+
+
+def test_a_box_drawn_over_a_finding_counts_once_in_the_page_and_the_reports(flight, visit, tmp_path):
+    page = visit(flight.folder)
+    page.locator(".card", has_text="101MEDIA/B.JPG").click()
+    press(page, "d")
+    drag(page, (186, 106), (228, 148))  # as broken, over a flashover
+    assert page.evaluate("allDefects().length") == 7
+    press(page, "l")
+    assert page.evaluate("allDefects().length") == 6
+    press(page, "Escape")
+    page.locator(".card", has_text="A0.JPG").click()
+    press(page, "x", "ArrowLeft", "d")
+    page.evaluate("now.label = 'broken'")
+    drag(page, (60, 90), (100, 130))
+    press(page, "Escape")
+    expect(page.locator("#progress")).to_contain_text("2 of 6")
+    assert sorted(each.state for each in review(flight.folder, saved(page, tmp_path)).defects) == [
+        *["confirmed"] * 2,
+        *["suspected"] * 4,
+    ]
+    page.reload()
+    expect(page.locator("#progress")).to_contain_text("2 of 6")
+    expect(page.locator("#orders a").first).to_have_attribute("href", "work_order.pdf")
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_a_tab_that_is_open_during_a_rerun_learns_of_it(tmp_path, model, take, visit, serve, monkeypatch, served):
+    take(tmp_path / "in/a.jpg", at=(47, 8))
+    folder = inspect(tmp_path / "in", tmp_path / "out", model=model).folder
+    page = visit(serve(folder)[1] if served else folder)
+    page.click("#tour")
+    press(page, "k")
+    expect(progress := page.locator("#viewer .progress")).to_have_text("The review is complete")
+    take(tmp_path / "in/b.jpg", at=(47, 8), broken=0.8)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Journal, "add", lambda *_: 1 / 0)
+        inspect(tmp_path / "in", folder, model=model)
+    expect(progress).to_contain_text("Being inspected again")
+    assert "interrupted" in load_flight(folder).summary()
+    inspect(tmp_path / "in", folder, model=model)
+    expect(progress).to_contain_text("Inspected again")
+    press(page, "Escape")
+    expect(page.locator("#progress")).to_have_text("0 of 1 defect reviewed · 0 of 1 site checked")
+    assert page.evaluate("log.size") == 1
+
+
+def test_waiting_edits_are_handed_in_whichever_server_their_tab_came_from(flight, visit, serve):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    servers = [serve(flight.folder), serve(flight.folder, "--port", str(port))]
+    pages = [visit(url) for _, url in servers]
+    for (server, _), page, name in zip(servers, pages, ("A0.JPG", "A1.JPG"), strict=True):
+        server.kill()
+        server.wait()
+        page.bring_to_front()
+        page.locator(".card", has_text=name).click()
+        expect(page.locator("#source")).to_contain_text("The server has stopped")
+        press(page, "c")
+    assert serve(flight.folder)[1] == servers[0][1]
+    for page in pages:
+        expect(page.locator("#viewer-saving")).to_contain_text("Saved")
+    assert len(load_flight(flight.folder).edits) == 2
 
 
 def test_a_tab_never_saves_into_another_flight_that_took_its_folders_name(flight, visit, serve, model, take, tmp_path):
     server, url = serve(flight.folder)
     page = visit(url)
     page.fill("#author", "Bea")
-    page.press("#author", "Tab")
     page.reload()
     moved = flight.folder.rename(tmp_path / "moved")
     other = inspect(take(tmp_path / "other/a.jpg", broken=0.8), flight.folder, model=model)
@@ -271,9 +382,9 @@ def test_drawing_moving_and_the_original_survive_a_rerun(flight, visit, serve, m
     press(page, "ArrowRight", "d")
     expect(page.locator("#source")).to_have_text("From the original file")
     drag(page, (100, 100), (140, 130))
-    drag(page, (120, 115), (130, 115))
+    drag(page, (120, 100), (130, 100))
     drag(page, (150, 130), (160, 140))
-    drag(page, (135, 120), (10, 10))
+    drag(page, (135, 100), (10, 10))
     press(page, "z", "l", "p", "n")
     page.keyboard.type("x marks <b>it")
     press(page, "Escape")
@@ -325,11 +436,23 @@ def test_the_server_answers_only_its_own_page(flight, serve):
         assert status(address.path + path) == 404
 
 
-def test_a_pinch_zooms_on_a_phone(flight, visit):
+def test_a_finger_pans_the_map_and_a_pinch_zooms_the_photo_on_a_phone(flight, visit, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be sent a gesture")
     page = visit(flight.folder, viewport={"width": 390, "height": 844}, has_touch=True)
+    touch = page.context.new_cdp_session(page)
+    page.locator("#plot").scroll_into_view_if_needed()
+    frame = page.locator("#plot").bounding_box()
+    x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2  # midway between towers C and D
+    for kind, by in (("touchStart", 0), *(("touchMove", by) for by in range(20, 101, 20)), ("touchEnd", None)):
+        touch.send(
+            "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [] if by is None else [{"x": x + by, "y": y}]}
+        )
+    page.mouse.click(x + 100, y + (frame["height"] - 90) / 10)
+    expect(page.locator("#place-name")).to_have_text("C")
+    press(page, "Escape")
     page.tap("#start")
     (x, y), before = on_screen(page, 900, 300), int(page.inner_text("#zoom-level")[:-1])
-    touch = page.context.new_cdp_session(page)
     for kind, gap in (("touchStart", 20), ("touchMove", 30), ("touchMove", 40), ("touchEnd", 0)):
         points = [{"x": x + side * gap, "y": y, "id": side + 1} for side in (-1, 1) if gap]
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
@@ -344,8 +467,9 @@ def test_filters_and_printing(flight, visit):
     expect(cards).to_have_count(2)
     page.select_option("[name=tower]", label="B")
     page.select_option("[name=label]", "")
-    page.fill("[name=score]", "0.7")
+    page.fill("[name=score]", "0.8")
     expect(cards).to_contain_text(["Broken 0.80"])
+    expect(page.locator("#filtered")).to_have_text("Only: B, score ≥ 0.80")
     page.fill("[name=text]", "no such file")
     expect(page.locator("#empty")).to_be_visible()
     page.reload()

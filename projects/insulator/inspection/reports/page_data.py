@@ -1,6 +1,6 @@
 """What the report's page is told of a flight. `review/page/flight.js` has the types."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,13 @@ from insulator.inspection.store import crop_name, crops_of, level_name, stored_p
 from insulator.review import VERSION, page_template
 
 
-def write_page(flight: Flight, path: Path) -> None:
+def write_page(flight: Flight, path: Path, orders: Sequence[str] = ()) -> None:
+    """`orders` are the work order's files beside it."""
     before, after = page_template().replace("{{flight}}", flight.record.id).split("{{data}}")
     with text_file(path) as stream:
         stream.write(before)
-        dump(page_data(flight), stream, lambda value: msgspec.json.encode(value).decode().replace("<", "\\u003c"))
+        data = page_data(flight) | {"orders": orders}
+        dump(data, stream, lambda value: msgspec.json.encode(value).decode().replace("<", "\\u003c"))
         stream.write(after)
 
 
@@ -58,6 +60,7 @@ def page_data(flight: Flight) -> dict[str, Any]:
     return {
         "version": __version__,
         "flight": record.id,
+        "run": record.run,
         "editsVersion": VERSION,
         "editNumber": len(flight.edits),
         "folder": flight.name,

@@ -213,7 +213,7 @@ class _Paper:
 
         self.pdf = pdf = FPDF()
         self._unknown = _choose_font(pdf, "".join(texts))
-        pdf.alias_nb_pages(None)  # or "{nb}" in a note would print as the number of pages
+        pdf.alias_nb_pages("")  # or "{nb}" in a note would print as the number of pages
         pdf.set_title(title)
         pdf.set_margins(15, 15)
         pdf.footer = lambda: self._footer(title)  # type: ignore[method-assign]
@@ -246,7 +246,7 @@ class _Paper:
         self.pdf.set_text_color(0)
         self.pdf.set_draw_color(170)
         style = {"headings_style": FontFace(fill_color=232), "text_align": "LEFT", "v_align": "TOP", "padding": 1}
-        with self.pdf.table(col_widths=widths, line_height=line, **style) as table:  # type: ignore[arg-type]
+        with self.pdf.table(col_widths=widths, line_height=line, **style) as table:
             for row in rows:
                 table.row([self._printable(textwrap.shorten(cell, 400, placeholder="...")) for cell in row])
 

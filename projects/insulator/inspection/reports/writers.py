@@ -1,6 +1,7 @@
 """The files that an inspection writes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
@@ -8,7 +9,7 @@ from insulator.inspection.flight import Flight
 from insulator.inspection.media import REVIEWED
 from insulator.inspection.reports import documents, maps, page_data, prelabels, rows, work_order
 from insulator.inspection.store import Journal, Outputs, complete_pictures, sweep_pictures
-from insulator.review import PAGE, signature
+from insulator.review import PAGE, signature, tell_open_pages
 
 _Writers = dict[str, Callable[[Flight, Path], None]]
 
@@ -55,6 +56,10 @@ def write_reports(journal: Journal, flight: Flight, *, reviewing: bool = False) 
             writers[free := outputs.free_name(name)] = write
             if free != name:
                 flight.remarks.append(f"{name} was edited, so it was left as it is. The up-to-date one is {free}.")
+    if PAGE in writers:
+        writers[PAGE] = partial(
+            page_data.write_page, orders=[name for name in writers if name.startswith("work_order")]
+        )
     pictures: set[str] = set()
     if is_pictured(formats):
         shots = [shot for shot in flight.recorded if not shot.copy_of]
@@ -67,6 +72,7 @@ def write_reports(journal: Journal, flight: Flight, *, reviewing: bool = False) 
         except PermissionError:  # on Windows, a file that is open cannot be replaced
             held.append(name)
     outputs.remove_all_but([*writers, REVIEWED])
+    tell_open_pages(flight.folder, flight.record.run, unfinished=flight.unfinished)
     sweep_pictures(flight.folder, pictures, (each.shot for each in flight.sightings))
     if held:
         raise InsulatorError(f"{flight.folder}: cannot replace {', '.join(held)}; close any program that has it open")

@@ -64,6 +64,7 @@ class Journal:
         A file keeps its results when the folders above it change, as when a second card is added to the command.
         """
         names = {(file.path.name, file.stamp): name for name, file in files.items()}
+        self.remember("run", {"unfinished": True})
         with self.database as database:
             known = {
                 name: (Path(os.fsdecode(path)).name, stamp)
@@ -111,6 +112,12 @@ class Journal:
 
     def commit(self, record: Record) -> None:
         self._write("record", msgspec.json.encode(record))
+        self.remember("run", {})
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a run has begun since the last record."""
+        return bool(self.recall("run"))
 
     def spare_edits(self) -> list[Edit]:
         """A copy of the log, as the reports last showed it."""

@@ -100,6 +100,13 @@ function foldChecks(shot) {
 /** @type {(a: FirstBox, b?: FirstBox) => boolean} */
 const sameOrigin = (a, b) => a.label === b?.label && a.box.every((at, index) => at === b.box[index]);
 
+/** The box of that class in that place, as inspection/defects/verdicts.py finds it. @type {(shot: Shot, label: string, box: Corners, but?: Mark) => Mark | undefined} */
+function markAt(shot, label, box, but) {
+  /** @param {{label: string, box: Corners}} other */
+  const fits = (other) => other.label === label && holds(other.box, centreOf(box)) && holds(box, centreOf(other.box));
+  return shot.boxes.find((mark) => mark !== but && !mark.gone && (fits(mark) || (mark.origin.score !== null && fits(mark.origin))));
+}
+
 /**
  * Take in an edit, of this page or of another. Return whether it was new, and of this flight.
  * @param {Edit} edit
@@ -117,6 +124,8 @@ function absorb(edit) {
   /** @param {Edit} other */
   const follows = (other) => other.photo === edit.photo && (sameOrigin(origin, other.origin) || edit.replaces?.includes(other.id));
   let mark = shot.boxes.find((each) => sameOrigin(origin, each.origin)) ?? shot.boxes.find((each) => each.edits?.some(follows));
+  const beneath = !mark && isDrawn(edit) && markAt(shot, origin.label, origin.box); // as when two people draw one defect
+  if (beneath && !beneath.edits?.some(({ author }) => author === edit.author)) mark = beneath;
   if (!mark) {
     shot.boxes.push((mark = { shot, origin, label: origin.label, box: origin.box, missed: true, opinion: {} }));
     if (origin.score !== null) fromOtherRuns += 1;
@@ -174,11 +183,22 @@ const split = (mark) => change([mark], { defect: newDefectId() });
 
 /** A box drawn over a finding of its class is that finding. @type {(shot: Shot, label: string, box: Corners) => Mark | undefined} */
 function addBox(shot, label, box) {
-  const same = shot.boxes.find((mark) => stands(mark) && mark.label === label && holds(mark.box, centreOf(box)) && holds(box, centreOf(mark.box)));
+  const same = markAt(shot, label, box);
   const origin = { label, box, score: null };
-  if (same) change([same], { box, verdict: "confirmed" });
+  if (same) change([same], { box, verdict: "confirmed", ...(same.label !== label && { label }) });
   else undoable.push(commit([[shot, { origin, set: { verdict: "confirmed", ...(label !== report.stringClass && { defect: newDefectId() }) } }]]));
   return same ?? shot.boxes.find((mark) => sameOrigin(origin, mark.origin));
+}
+
+/** So is one that is moved there, or gets that class, afterwards. That is part of the same step. @param {Mark} mark */
+function joinFinding(mark) {
+  const same = mark.origin.score === null && markAt(mark.shot, mark.label, mark.box, mark);
+  if (!same || mark.edits?.some((edit) => edit.author !== author())) return mark;
+  const { box, label, opinion: { note, priority } } = mark;
+  change([mark], { verdict: "rejected" });
+  change([same], { box, label, verdict: "confirmed", ...(note && !same.opinion.note && { note }), ...(priority && { priority }) });
+  undoable.push(undoable.splice(-3).flat());
+  return same;
 }
 
 /** @type {(place: Place, set: Changes) => void} */

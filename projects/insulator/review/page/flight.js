@@ -84,7 +84,8 @@
  */
 /**
  * @type {{
- *   version: string, flight: string, editsVersion: number, editNumber: number, folder: string, order: string, model: string,
+ *   version: string, flight: string, run: number, editsVersion: number, editNumber: number, folder: string,
+ *   order: string, orders: string[], model: string,
  *   thresholds: [string, number][], classes: string[], stringClass: string, neither: string[], losing: string[],
  *   grades: [string, number][], urgency: [string, number | null, number | null][], place: string, period: string[],
  *   notes: string[], inherited: string[], towers: Place[], shots: Shot[], whereabouts: Whereabouts[],

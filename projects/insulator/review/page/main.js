@@ -27,6 +27,9 @@ function describeFlight() {
   $("subtitle").textContent = [report.folder, period && `flown ${period}`, report.order].filter(Boolean).join(" · ");
   $("method").textContent = `Insulator ${report.version} with ${report.model}. Least scores: ${thresholds}. A score is the model's confidence, from 0 to 1.`;
   $("folder").textContent = report.folder;
+  const orders = servedTo ? ["work_order.pdf", "work_order.xlsx"] : report.orders;
+  $("orders").append(...orders.map((href) => element("a", { href, target: "_blank" }, href.split(".").at(-1)?.toUpperCase())));
+  if (!orders.length) $("orders").append(element("span", { class: "quiet" }, "written by ", element("code", {}, "insulator review")));
   $("notes").append(...report.notes.map((note) => element("p", { class: "note" }, note)));
   for (const node of document.querySelectorAll(".place-word")) node.textContent = capital(report.place);
 }

@@ -118,7 +118,7 @@ function card(defect) {
     element("p", {}, element("b", {}, title), element("b", {}, place.at && place.id)),
     element("p", {}, capital(whereText(defect))),
     element("p", { class: "quiet" }, [idText(defect), evidence, change ?? (!counted.some(isCurrent) && "from an earlier run")].filter(Boolean).join(" · ")),
-    note && element("p", { class: "remark" }, note),
+    note && element("p", { class: "remark", dir: "auto" }, note),
     at && element("p", { class: "quiet paper" }, degrees(at)),
   );
   return pressable(element("article", { class: `card ${state}` }, cropFigure(mark), badge(defect), text), () => openDefects(defect));
@@ -181,15 +181,22 @@ function renderProgress(defects) {
   const places = ranked.filter((place) => place.shots.length);
   const [settled, checked] = [defects.filter(isSettled).length, places.filter(isChecked).length];
   const disputed = defects.filter(({ state }) => state === "disputed").length;
-  const complete = settled === defects.length && checked === places.length && places.length > 0;
+  const waiting = rerun.finished ? "Inspected again" : rerun.underWay ? "Being inspected again" : "";
+  const complete = settled === defects.length && checked === places.length && places.length > 0 && !waiting;
   const noun = batches.length ? "group" : report.place;
   const parts = [
     `${number(settled)} of ${count(defects.length, "defect")} reviewed`,
     `${number(checked)} of ${count(places.length, noun)} checked`,
   ];
+  const stale = rerun.finished && viewer.open && "Inspected again: close this to see the new results";
+  const textContent = complete ? "The review is complete" : stale || [waiting, ...parts].filter(Boolean).join(" · ");
   for (const node of document.querySelectorAll(".progress")) {
-    Object.assign(node, { textContent: complete ? "The review is complete" : parts.join(" · "), className: `progress ${complete ? "complete" : ""}` });
+    Object.assign(node, { textContent, className: `progress ${complete ? "complete" : waiting && "waiting"}` });
   }
+  $("rerun").hidden = !waiting;
+  $("rerun").textContent = rerun.finished
+    ? "This flight was inspected again. Reload the page to see the new results. Your edits are kept."
+    : "An inspection of this folder is under way, or was interrupted. Its new photos will show here once it has finished.";
   $("disputes").hidden = !disputed;
   $("dispute-count").textContent = `Reviewers disagree on ${count(disputed, "defect")}. Each stays on the list until someone settles it.`;
   $("other-runs").hidden = !fromOtherRuns;

@@ -105,8 +105,8 @@ function renderMark(mark) {
 /** @type {(defect: Defect, chosen: Mark) => void} */
 function renderDefect(defect, chosen) {
   const counts = { disc: defect.disc?.[0], discs: defect.disc?.[1], lost: defect.lost };
-  const isTyping = document.activeElement?.matches("#counts input");
-  for (const [id, value] of isTyping ? [] : Object.entries(counts)) field(id).value = String(value ?? "");
+  const isCounting = document.activeElement?.matches("#counts input");
+  for (const [id, value] of isCounting ? [] : Object.entries(counts)) field(id).value = String(value ?? "");
   /** @type {(title: string, figures: Child[]) => Child} */
   const section = (title, figures) => figures.some(Boolean) && element("section", {}, element("h3", {}, title), element("div", {}, ...figures));
   /** @type {(picture: Child, caption: Child[], action: () => void, kind?: string) => HTMLElement} */

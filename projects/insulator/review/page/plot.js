@@ -148,15 +148,23 @@ const plot = (() => {
   }
 
   let dragged = 0;
-  canvas.onpointerdown = (event) => {
+  /** @type {Map<number, Point>} */
+  const pointers = new Map();
+  canvas.onpointerdown = ({ pointerId, clientX, clientY }) => {
     dragged = 0;
-    canvas.setPointerCapture(event.pointerId);
+    canvas.setPointerCapture(pointerId);
+    pointers.set(pointerId, [clientX, clientY]);
   };
-  canvas.onpointermove = ({ buttons, movementX, movementY }) => {
-    if (!buttons) return;
-    dragged += Math.hypot(movementX, movementY);
+  canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
+  canvas.onpointermove = ({ pointerId, clientX, clientY }) => {
+    const [last, other] = [pointers.get(pointerId), [...pointers].find(([id]) => id !== pointerId)?.[1]];
+    if (!last) return;
+    pointers.set(pointerId, [clientX, clientY]);
+    const [across, down] = [(clientX - last[0]) / pointers.size, (clientY - last[1]) / pointers.size];
+    dragged += Math.hypot(across, down);
     const { east, north, scale } = view ?? fit();
-    view = { east: east - movementX / scale, north: north + movementY / scale, scale };
+    const [before, after] = [last, [clientX, clientY]].map(([x, y]) => (other ? Math.max(1, Math.hypot(x - other[0], y - other[1])) : 1));
+    view = { east: east - across / scale, north: north + down / scale, scale: (scale * after) / before };
     draw();
   };
   canvas.onclick = (event) => {

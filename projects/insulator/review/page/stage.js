@@ -67,19 +67,26 @@ const stage = (() => {
     if (href) setTimeout(() => URL.revokeObjectURL(href), 10000);
   }
 
-  /** @type {(box: Corners) => [number[], Point][]} */
-  const cornersOf = (box) => [[0, 1], [2, 1], [2, 3], [0, 3]].map(([i, j]) => [[i, j], [box[i], box[j]]]);
+  /**
+   * A box's handles, each with the sides that it moves. Nothing else changes a box, so a drag from inside it pans.
+   * @type {(box?: Corners) => [number[], Point][]}
+   */
+  function handlesOf(box) {
+    if (!box || Math.min(box[2] - box[0], box[3] - box[1]) * view.scale < 1.5 * REACH) return [];
+    /** @type {[number[], Point][]} */
+    const corners = [[0, 1], [2, 1], [2, 3], [0, 3]].map(([i, j]) => [[i, j], [box[i], box[j]]]);
+    return [...corners, [[0, 1, 2, 3], [centreOf(box)[0], box[1]]]];
+  }
 
   function drawBoxes() {
     const shown = state.boxes ? (shot?.boxes ?? []).filter((mark) => !mark.gone && mark !== chosen) : [];
     /** @param {Mark} mark */
     const kind = (mark) => `${isDefect(mark) ? "defect" : "string"} ${stateOf(mark)}`;
     const own = draft ?? (state.boxes ? chosen?.box : undefined);
-    const roomy = own && Math.min(own[2] - own[0], own[3] - own[1]) * view.scale > 1.5 * REACH;
     boxes.replaceChildren(
       ...shown.flatMap((mark) => outline(mark.box, kind(mark))),
       ...(own ? outline(own, `this ${draft ? "" : chosen ? stateOf(chosen) : ""}`) : []),
-      ...(roomy ? cornersOf(own).map(([, [cx, cy]]) => shape("circle", { cx, cy, r: 4 / view.scale })) : []),
+      ...handlesOf(own).map(([sides, [cx, cy]]) => shape("circle", { cx, cy, r: 4 / view.scale, class: sides.length > 2 ? "move" : "" })),
     );
   }
 
@@ -90,15 +97,14 @@ const stage = (() => {
   }
 
   /**
-   * Which sides of the chosen box a drag from here moves. One that fills the view is left, so that dragging pans.
+   * Which sides of the chosen box a drag from here moves.
    * @param {Point} point
    */
   function grip(point) {
     if (!chosen || !state.boxes) return undefined;
     const { box } = chosen;
-    const reach = Math.min(REACH / view.scale, (box[2] - box[0]) / 3, (box[3] - box[1]) / 3);
-    const corner = cornersOf(box).find(([, [x, y]]) => Math.hypot(x - point[0], y - point[1]) < reach);
-    return corner?.[0] ?? (holds(box, point) && areaOf(box) < areaOf(visible()) / 4 ? [0, 1, 2, 3] : undefined);
+    const reach = Math.min(REACH / view.scale, (box[2] - box[0]) / 4, (box[3] - box[1]) / 4);
+    return handlesOf(box).find(([, [x, y]]) => Math.hypot(x - point[0], y - point[1]) < reach)?.[0];
   }
 
   /** @type {(factor: number, about?: Point) => void} */
@@ -190,5 +196,12 @@ const stage = (() => {
     look((box[0] + box[2]) / 2, (box[1] + box[3]) / 2, Math.max(1, view.scale));
   }
 
-  return { state, show, zoom, pan, fit, actualSize, drawBoxes };
+  /** Stop drawing or dragging a box, and leave it as it was. Return whether there was anything to stop. */
+  function abandon() {
+    const wasBusy = state.drawing || !!draft;
+    [drag, draft, state.drawing] = [undefined, undefined, false];
+    return wasBusy;
+  }
+
+  return { state, show, zoom, pan, fit, actualSize, abandon };
 })();

@@ -9,6 +9,7 @@ const POLL = 2000; // milliseconds
 /** @type {Map<string, Edit>} */
 const outbox = new Map(); // not yet on the server, or in a saved file
 const link = { number: report.editNumber, busy: false, lost: "", behind: false, problem: "" };
+const rerun = { underWay: false, finished: false };
 let storageWorks = true;
 
 /**
@@ -123,12 +124,32 @@ function showSaving() {
   if (outbox.size) $("saved").hidden = true;
 }
 
+/** The picture's width is the number of the last run, and its height is 2 while another is unfinished. */
+function watchRuns() {
+  const signal = new Image();
+  signal.onload = () => {
+    const news = { underWay: signal.naturalHeight > 1, finished: signal.naturalWidth > report.run };
+    const changed = news.underWay !== rerun.underWay || news.finished !== rerun.finished;
+    // Once only, in case this page is a copy that no run writes.
+    const isDue = news.finished && !viewer.open && (storageWorks || !outbox.size) && history.state?.reloadedFor !== signal.naturalWidth;
+    Object.assign(rerun, news);
+    if (changed) renderProgress(allDefects());
+    if (!isDue) return;
+    history.replaceState({ ...history.state, reloadedFor: signal.naturalWidth }, "");
+    outbox.clear(); // they are in the browser's storage
+    location.reload();
+  };
+  signal.src = `report_files/run.svg?${Date.now()}`;
+}
+
 function startStore() {
   field("author").value = withStorage((storage) => storage.getItem(AUTHOR)) || servedTo;
-  field("author").onchange = rememberAuthor;
+  field("author").oninput = rememberAuthor;
   recall(true);
   addEventListener("storage", () => (recall(false) ? redraw() : showSaving()));
   addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());
+  watchRuns();
+  setInterval(watchRuns, POLL);
   if (!servedTo) return;
   exchange();
   setInterval(exchange, POLL);

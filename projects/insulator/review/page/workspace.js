@@ -8,9 +8,10 @@ const DOUBLE_TAP = 400; // milliseconds
 /**
  * `walk` holds a sighting of each defect that the arrows go through, as they stood when it began. Without it they go
  * through photos. `muted` keeps letters that were meant as a note from running as commands.
- * @type {{shot: Shot, mark?: Mark, walk?: Mark[], step: number, sheet: boolean, tiles: number, since: number, label: string, merging?: boolean, muted?: boolean, noteOver?: Set<string>}}
+ * @type {{shot: Shot, mark?: Mark, walk?: Mark[], step: number, sheet: boolean, tiles: number, since: number, label: string, merging?: boolean, muted?: boolean, fromSheet?: boolean, noteOver?: Set<string>}}
  */
 const now = { shot: report.shots[0], step: 0, sheet: false, tiles: TILES, since: 0, label: report.grades[0]?.[0] ?? report.stringClass };
+let depth = history.state?.depth ?? 0; // of this page's entries in the browser's history
 
 const placesWithPhotos = () => ranked.filter((place) => place.shots.length);
 /** @param {Shot} shot */
@@ -19,10 +20,16 @@ const marksOf = (shot) => shot.boxes.filter((mark) => !mark.gone);
 /** @type {(shot: Shot, mark?: Mark, region?: Corners, sheet?: boolean) => void} */
 function go(shot, mark, region, sheet = false) {
   saveNote();
-  if (!viewer.open) viewer.showModal();
+  if (!viewer.open) {
+    now.fromSheet = false;
+    viewer.showModal();
+  }
+  now.fromSheet ||= sheet;
   if (shot.place !== now.shot.place) now.tiles = TILES;
   Object.assign(now, { shot, mark, sheet, since: performance.now(), merging: false, muted: false });
-  stage.state.drawing = false;
+  stage.abandon();
+  // The browser's Back needs an entry for each step that it is to take.
+  while (depth < (now.fromSheet && !sheet ? 2 : 1)) history.pushState({ depth: ++depth }, "");
   $("hint").textContent = "";
   renderWorkspace(region);
   $("sheet").scrollTop = 0;
@@ -113,6 +120,7 @@ function stepBox(by) {
 function edit(set, marks = targets()) {
   if (!marks.length) return false;
   change(marks, set);
+  if (set.box || set.label) now.mark = joinFinding(marks[0]);
   redraw();
   return true;
 }
@@ -181,13 +189,63 @@ function check(checked) {
   if (checked && !now.walk) stepPlace(1);
 }
 
+/** Leave a field, or stop drawing or merging. Return whether there was anything to leave. */
+function leaveMode() {
+  const wasBusy = stage.abandon() || now.muted || now.merging || isTyping();
+  viewer.focus();
+  now.muted = now.merging = false;
+  hint("");
+  renderWorkspace();
+  return wasBusy;
+}
+
+/** From a photo to the sheet that led to it, and from there to the overview. */
+function goBack() {
+  if (now.fromSheet && !now.sheet) openPlace(now.shot.place);
+  else viewer.close();
+}
+
+const isTyping = () => !!document.activeElement?.matches("#viewer :is(textarea, select, input)");
+
+/** A key that writes no Latin letter or sign, as in Russian, stands for what a US keyboard has there. @param {KeyboardEvent} event */
+function keyOf({ key, code }) {
+  const signs = /** @type {Record<string, string>} */ ({ BracketLeft: "[", BracketRight: "]", Digit0: "0", Minus: "-", Equal: "=" });
+  if (/^[ -~]$/.test(key)) return key.toLowerCase();
+  if (key !== "Dead" && /^[A-Z]\w+$/.test(key)) return key; // a name, such as ArrowLeft
+  return signs[code] ?? (code.startsWith("Key") && !/\p{Script=Latin}/u.test(key) ? code.slice(3).toLowerCase() : key);
+}
+
+/** @param {KeyboardEvent} event */
+function keyPressed(event) {
+  const key = keyOf(event);
+  const withAlt = /^[[\]]$/.test(event.key) && !event.metaKey; // many layouts need AltGr or Option for these
+  if (!viewer.open || event.defaultPrevented || event.isComposing) return;
+  if (!withAlt && (event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z"))) return;
+  if (key === "Escape") {
+    event.preventDefault();
+    return leaveMode() || viewer.close();
+  }
+  if (isTyping()) return;
+  if (now.muted && (key.length === 1 || key === "Enter")) return event.preventDefault();
+  if (now.sheet && ["ArrowUp", "ArrowDown"].includes(key) && $("sheet").scrollHeight > $("sheet").clientHeight) {
+    event.preventDefault();
+    return $("sheet").scrollBy(0, PANS[key][1] * $("sheet").clientHeight);
+  }
+  const pan = event.shiftKey && PANS[key] && (() => stage.pan(...PANS[key]));
+  const action = pan || FIELD_KEYS[key] || Object.values(ACTIONS).find(([keys]) => keys.includes(key))?.[1];
+  if (!action) return;
+  event.preventDefault();
+  // A key held down must not judge findings that nobody has seen.
+  if (!event.repeat || PANS[key] || "+=-".includes(key)) action();
+}
+
 /** @type {<T>(items: T[], item: T) => T} */
 const after = (items, item) => items[(items.indexOf(item) + 1) % items.length];
 
 /** Each button's id, with its keys and its action. @type {Record<string, [string[], () => unknown]>} */
 const ACTIONS = {
   confirm: [["c"], () => judge("confirmed")],
-  reject: [["x", "Delete"], () => judge("rejected")],
+  reject: [["x"], () => judge("rejected")],
   repaired: [["r"], () => judge("repaired")],
   merge: [["m"], () => {
     now.merging = !now.merging;
@@ -260,31 +318,16 @@ function startWorkspace() {
       if (!(hasty && EDITING.includes(id))) action();
     };
   }
-  document.addEventListener("keydown", (event) => {
-    if (!viewer.open || event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z")) return;
-    const typing = event.target instanceof Element && event.target.matches("textarea, select, input");
-    if (event.key === "Escape" && (typing || now.muted || now.merging || stage.state.drawing)) {
-      event.preventDefault();
-      viewer.focus();
-      now.muted = now.merging = stage.state.drawing = false;
-      hint("");
-      return renderWorkspace();
-    }
-    if (typing || (now.muted && event.key.length === 1)) return;
-    if (now.sheet && ["ArrowUp", "ArrowDown"].includes(event.key) && $("sheet").scrollHeight > $("sheet").clientHeight) {
-      event.preventDefault();
-      return $("sheet").scrollBy(0, PANS[event.key][1] * $("sheet").clientHeight);
-    }
-    const [, place] = event.code.match(/^Key(.)$/) ?? [];
-    const foreign = place && /^\p{L}$/u.test(event.key) && !/^[a-z]$/i.test(event.key); // as on a Cyrillic keyboard
-    const key = foreign ? place.toLowerCase() : event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    const pan = event.shiftKey && PANS[key] && (() => stage.pan(...PANS[key]));
-    const action = pan || FIELD_KEYS[key] || Object.values(ACTIONS).find(([keys]) => keys.includes(key))?.[1];
-    if (!action) return;
-    event.preventDefault();
-    // A key held down must not judge findings that nobody has seen.
-    if (!event.repeat || PANS[key] || "+=-".includes(key)) action();
+  document.addEventListener("keydown", keyPressed);
+  addEventListener("popstate", ({ state }) => {
+    const isBack = (state?.depth ?? 0) < depth;
+    depth = state?.depth ?? 0;
+    if (!isBack) return;
+    if (!viewer.open) history.back(); // the entry was left over
+    else if (stage.state.drawing || now.merging) go(now.shot, now.mark);
+    else goBack();
   });
+  viewer.oncancel = (event) => (event.preventDefault(), leaveMode() || goBack()); // a phone's Back
   $("label").onchange = () => {
     const typed = field("label").value || prompt("What kind of defect is it? For example rust, or nest")?.trim().slice(0, 60);
     if (typed) relabel(report.classes.find((label) => label.toLowerCase() === typed.toLowerCase()) ?? typed);
