@@ -169,8 +169,17 @@ def test_on_its_papers_recipe_a_row_is_the_papers_config(row, paper, tmp_path):
 def test_a_table_adds_its_rows_to_those_of_its_base(tmp_path):
     (tmp_path / "mine.py").write_text("_base_ = 'insulator::tables/ml_yolov5_2.py'\nrows = ['dsc']")
     table, paper = load_table(tmp_path / "mine.py"), load_table("ml_yolov5_2")
-    assert replace(table, name=paper.name) == paper.with_row("dsc")
+    assert replace(table, name=paper.name, rows=table.rows[:-1]) == paper
     assert (table.rows[-1].name, table.baseline, table.paper_recipe["image_size"]) == ("dsc", "YOLOv5s", 480)
+
+
+def test_an_added_row_is_compared_with_the_nearest_row_that_it_inherits_from(tmp_path):
+    (tmp_path / "parent.py").write_text("_base_ = 'insulator::ablations/ghostnetv2_se.py'")
+    (tmp_path / "mine.py").write_text("_base_ = 'parent.py'")
+    (tmp_path / "broken.py").write_text("_base_ = 'nothing.py'")
+    table = load_table("insulator_yolo_4")
+    added = [table.with_row(str(name)).rows[-1] for name in (tmp_path / "mine.py", tmp_path / "broken.py", "ssd")]
+    assert [row.versus for row in added] == ["with SE", None, None]
 
 
 def test_ml_yolov5_learns_from_the_m_yolov5m_row():

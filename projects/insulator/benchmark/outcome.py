@@ -126,6 +126,8 @@ def _provenance(outcome: Outcome) -> Figures:
     }
     seconds = [each.get("processor_seconds") or each["history"][-1]["seconds"] for each in facts]
     return figures | {
+        "Epochs": len(facts[0]["history"]),
+        **({"Jobs": facts[0]["jobs"]} if "jobs" in facts[0] else {}),
         "Minutes": float(np.mean(seconds)) / 60,
         "Clock": "processor" if facts[0].get("processor_seconds") else "elapsed",
         "Seeds": " ".join(str(run.config.seed) for run in outcome.results),

@@ -15,10 +15,10 @@ from insulator.evaluation.tables import Section, latex, markdown, write_csv
 
 _GAINS = ("SD over seeds", "mAP50-95", f"mAP50{FOG}", "Gain", f"Gain{FOG}", "Over", "Verdict")
 _COST = ("Size", "Parameters", "GFLOPs", "Weights", "Latency", "FPS")
-_RUN = ("Config", "Schedule", "Pretraining", "Minutes", "Clock", "Seeds", "Hardware", "Commit")
+_RUN = ("Config", "Schedule", "Pretraining", "Minutes", "Clock", "Jobs", "Seeds", "Hardware", "Commit")
 _PRINTED = ("Row", "mAP50", f"mAP50{FOG}", "Gain", "Verdict", "Size (px)", "Parameters (M)", "GFLOPs", "Latency (ms)")
 _UNITS = {"Size": "px", "Parameters": "M", "Weights": "MB", "Latency": "ms"}
-_FORMATS = {"Size": "d", "Parameters": ".2f", "Minutes": ".0f", "Gain": "+z.1f", f"Gain{FOG}": "+z.1f"}
+_FORMATS = {"Size": "d", "Parameters": ".2f", "Epochs": "d", "Jobs": "d", "Gain": "+z.1f", f"Gain{FOG}": "+z.1f"}
 _MARKS = {
     OLDER_CODE: "Older code: your own modules or weights have changed since that run, or it did not record them.",
     OUR_COPY: "Our copy: a published result on the same photos at another size or quality. --retrain uses yours.",
@@ -55,7 +55,7 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
             if key == "mAP50" or any(key in row for row in figures):
                 cells[f"{key} ({_UNITS[key]})" if key in _UNITS else key] = [_cell(row, key) for row in figures]
             for column in [column for column, ours in printed.items() if ours == key]:
-                cells[f"Paper: {column}"] = [str(each.row.paper.get(column, "")) for each in outcomes]
+                cells[f"Paper: {column}"] = _as_printed([each.row.paper.get(column) for each in outcomes])
         return cells
 
     main = list(dict.fromkeys([*printed.values(), "P", "R", "mAP50"]))
@@ -112,6 +112,12 @@ def _cell(row: Figures, key: str) -> str:
     return f"{row[key]:{form}}{bounds}"
 
 
+def _as_printed(values: Sequence[float | None]) -> list[str]:
+    """All with as many decimals as the longest has."""
+    decimals = max(len(f"{value or 0:g}".partition(".")[2]) for value in values)
+    return ["" if value is None else f"{value:.{decimals}f}" for value in values]
+
+
 def _accuracy_notes(outcomes: Sequence[Outcome]) -> list[str]:
     notes = []
     results = [result for outcome in outcomes for result in outcome.results.values()]
@@ -153,7 +159,10 @@ def _cost_notes(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def _run_notes(outcomes: Sequence[Outcome], figures: Sequence[Figures]) -> list[str]:
-    clock = "Minutes are those of training one seed: processor time over all threads on a CPU, or else elapsed time."
+    clock = (
+        "Minutes are those of training one seed: processor time over all threads on a CPU, or else elapsed time. "
+        "Jobs is the most runs that its command kept on the device at once, which lengthens elapsed time."
+    )
     versions: dict[str, list[str]] = {}
     for row in [row for row in figures if "Versions" in row]:
         versions.setdefault(row["Versions"], []).append(row["Row"])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from mmengine import Config
 
+from insulator.compat.configs import read_file
 from insulator.config.locate import CONFIG_FOLDERS, CONFIGS
 from insulator.core.errors import InsulatorError
 
@@ -55,12 +56,16 @@ class Table:
     paper_recipe: Mapping[str, Any] = field(default_factory=dict)  # how the paper trained, as dotted settings
 
     def with_row(self, name: str) -> Table:
-        """With a row for the config `name`, unless it has one that goes by that name."""
+        """With a row for the config `name`, unless it has one that goes by that name.
+
+        The new row's gain is measured over the row that its config inherits from, if there is one.
+        """
         config = _find(name, Path())
         if config is None or any(row.goes_by(name) for row in self.rows):
             return self
         taken = any(row.name == config.stem for row in self.rows)
-        return replace(self, rows=(*self.rows, Row(name if taken else config.stem, config)))
+        parent = next((row.name for base in _bases(config) for row in self.rows if row.config.samefile(base)), None)
+        return replace(self, rows=(*self.rows, Row(name if taken else config.stem, config, parent)))
 
 
 def packaged_tables() -> list[str]:
@@ -134,6 +139,17 @@ def _row(given: Any, path: Path, number: int, columns: tuple[str, ...]) -> Row:
     paper = {column: value for column, value in zip(columns, printed, strict=True) if value is not None}
     name = str(given.get("name", config.stem))
     return Row(name, config, given.get("versus"), paper, given.get("note", ""), tuple(modules))
+
+
+def _bases(config: Path) -> list[Path]:
+    """The files that it inherits from, the nearest first."""
+    try:
+        files = read_file(config).bases
+    except Exception:  # its row fails with the cause
+        return []
+    for file in files:
+        files += file.bases
+    return [file.path for file in files]
 
 
 def _find(name: str, folder: Path, but: Path | None = None) -> Path | None:

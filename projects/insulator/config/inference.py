@@ -135,7 +135,7 @@ def _stages(values: _Values, config: Mapping[str, Any], path: str) -> list[_Valu
         stages = [dict(type="Crops")]
     for key, change in changes.items():
         if change and not _find(stages, _CHANGES[key]):
-            remedy = f": set {path}.strips=None, or change that" if key == "second_pass" else ""
+            remedy = f": change {path}.strips, or set {path}.strips=None for crops" if key == "second_pass" else ""
             raise InsulatorError(f"{path}.{key} would do nothing, as no stage is {_CHANGES[key]}{remedy}")
     by_type = {_CHANGES[key]: change for key, change in changes.items()}
     kept_stages = [each for each in stages if by_type.get(each["type"], {}) is not None]
