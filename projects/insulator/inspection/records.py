@@ -21,6 +21,7 @@ type Change = Literal["new", "still defective", "not seen again", "not rechecked
 CLOSED = ("rejected", "repaired")
 
 _ON_STRING = 0.5  # the share of a defect's box that must lie inside its string's
+_ABREAST = 1.5  # in discs' radii: defects that are further apart across a string lie on two strings
 
 
 class Review(NamedTuple):
@@ -137,6 +138,23 @@ class Shot:
         tenths = np.floor(10 * common / max(area(corners)[0], 1e-9) + 0.5)
         return strings[tenths.argmax()] if tenths.max() >= 10 * _ON_STRING else None
 
+    def row_of(self, defect: Box) -> int | None:
+        """The index of the first box on the same row of discs. One string's box may hold several rows side by side."""
+        if not (place := defect.place):
+            return None
+        start, end = complex(*place.ends[:2]), complex(*place.ends[2:])
+        length = abs(end - start)
+
+        def along(box: Box) -> complex:
+            x1, y1, x2, y2 = box.origin.box
+            return (complex(x1 + x2, y1 + y2) / 2 - start) / ((end - start) / length if length else 1)
+
+        def is_in_row(box: Box) -> bool:
+            at, reach = along(box), _ABREAST * place.radius
+            return abs(at.imag - along(defect).imag) < reach and -2 * reach < at.real < length + 2 * reach
+
+        return next(at for at, box in enumerate(self.boxes) if box == defect or (box.place and is_in_row(box)))
+
 
 def defect_id(photo: str, origin: Origin) -> str:
     """Named after its first sighting, in letters and digits that can be read out over a radio."""
@@ -249,7 +267,8 @@ class Defect:
     views: int  # the number of sightings that count
     score: float  # the highest of theirs
     location: Location
-    lost: int  # discs that are gone here
+    kind: Literal["missing", "chipped"] | None  # of a broken disc, where the model or a reviewer can tell
+    lost: int  # discs that are gone here. A broken one of unknown kind counts as one
     lost_in_string: int  # and in its whole string, by all its open defects together
     urgency: Priority  # a reviewer's `priority`, or else by the table
     priority: Priority | None
@@ -280,7 +299,9 @@ class Defect:
         """As in "disc 7 of 13 from the tower's end, north-east side, 21 m above take-off"."""
         at = self.location
         parts = (
-            at.disc and f"disc {at.disc} of {at.discs} from the tower's end",
+            f"disc {at.disc} of {at.discs} from the tower's end"
+            if at.disc
+            else at.discs and f"in a string of {at.discs}",
             at.side and f"{at.side} side",
             at.height is not None and f"{abs(at.height):.0f} m {'below' if at.height < -0.5 else 'above'} take-off",
         )

@@ -198,6 +198,22 @@ def test_a_wrong_urgency_table_is_refused(tmp_path, text):
         read_urgency(tmp_path / "u.csv")
 
 
+def test_two_lone_findings_on_one_string_do_not_outrank_a_disc_that_several_photos_show(
+    tmp_path, fly, orbit, take, say
+):
+    orbit(tmp_path / "x card/a", A)
+    take(tmp_path / "x card/b.jpg", at=A)
+    flight = fly("x")
+    with open_journal(flight.folder) as journal:
+        shot = journal.frame("b.jpg", -1)
+        journal.add(replace(shot, boxes=(*shot.boxes, *(Box("broken", 0.9, (x, 90, x + 20, 110)) for x in (60, 160)))))
+    flight = fly("x")
+    assert [(each.views, each.urgency) for each in flight.defects] == [(3, "normal"), (1, "normal"), (1, "normal")]
+    for lone in flight.defects[1:]:
+        flight = say(flight, lone, verdict="confirmed")
+    assert [(each.views, each.urgency) for each in flight.defects] == [(1, "high"), (1, "high"), (3, "normal")]
+
+
 def test_a_tower_is_partly_inspected_until_as_many_strings_are_seen_as_its_list_gives(tmp_path, fly, orbit, table):
     (tmp_path / "t.csv").write_text("id,lat,lon,strings\nA,47,8,3\n")
     seen = []

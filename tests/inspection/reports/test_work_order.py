@@ -1,15 +1,18 @@
+import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
 import pytest
 from PIL import Image, ImageDraw
 
+from insulator.core.fonts import fonts_for
 from insulator.core.photo import Photo
 from insulator.inference.boxes import Place
 from insulator.inspection import Box, Shot, inspect, review
-from insulator.inspection.store import level_name, write_pictures
+from insulator.inspection.store import level_name, open_journal, write_pictures
 
 NOTE = "=cmd() Trépan Łódź 线 {nb}"
 
@@ -55,6 +58,41 @@ def test_the_pdf_sums_up_on_its_first_page_and_keeps_the_unreviewed_apart(order)
     )
     assert rest.startswith("Not confirmed")
     assert [text.count(each.id) for each in order.defects] == [1, 1, 1, 0]
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext") or fonts_for("אבג")[1], reason="no pdftotext, or no Hebrew font")
+def test_a_note_in_hebrew_runs_from_right_to_left(order, say):
+    review(say(order, order.defects[0], note="אבג דה").folder, dataset=False)
+    text = subprocess.check_output(["pdftotext", order.folder / "work_order.pdf", "-"], text=True)
+    assert "אבג דה" in text  # which it reads off the page from the right
+
+
+def test_the_models_count_and_kind_reach_the_order_and_strings_side_by_side_are_two(tmp_path, model, take):
+    photo = take(tmp_path / "in/a.jpg", at=(47, 8))
+    (shot,) = inspect(photo, tmp_path / "out", model=model).shots
+    upper, lower = (50, 100, 270, 100), (50, 140, 270, 140)
+    places = {
+        (160, 100): Place(upper, 10, 1, 7, 13),
+        (160, 140): Place(lower, 10, 1, 7, 13),
+        (220, 140): Place(lower, 10, 2, 10, 13),
+        (80, 100): Place(upper, 10, 0),
+        (220, 100): Place(upper, 10),
+    }
+    boxes = [Box("broken", 0.9, (x - 8, y - 8, x + 8, y + 8), place=place) for (x, y), place in places.items()]
+    with open_journal(tmp_path / "out") as journal:
+        journal.add(replace(shot, boxes=(*shot.boxes, *boxes)))
+    folder = inspect(photo, tmp_path / "out", model=model, formats=["json", "xlsx"]).folder
+    defects = json.loads((folder / "defects.json").read_text())["defects"]
+    keys = "kind", "disc", "discs", "discs_lost", "discs_lost_in_string", "urgency"
+    assert {(each["x1"] + 8, each["y1"] + 8): tuple(map(each.get, keys)) for each in defects} == {
+        (160, 100): ("missing", 7, 13, 1, 2, "high"),
+        (160, 140): ("missing", 7, 13, 1, 3, "urgent"),
+        (220, 140): ("missing", None, 13, 2, 3, "urgent"),  # with no angles, either end may be the tower's
+        (80, 100): ("chipped", None, None, 0, 0, "normal"),
+        (220, 100): (None, None, None, 1, 2, "high"),
+    }
+    cells = {cell for row in openpyxl.load_workbook(folder / "work_order.xlsx")["Work order"].values for cell in row}
+    assert cells >= {"disc 7 of 13 from the tower's end", "in a string of 13", "chipped, with no disc missing"}
 
 
 def test_a_sheet_that_is_saved_in_place_stays_and_blocks_nothing(order, say, table):

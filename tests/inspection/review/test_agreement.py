@@ -35,7 +35,7 @@ return [
     each.marks.map(({ origin }) => origin.score ?? 1).sort((a, b) => a - b), each.counted.length,
     each.place.at ? each.place.id : null,
     each.label, each.state, each.lost, severityOf(each).lost, severityOf(each).urgency,
-    each.note.split("\\n").sort(), each.change ?? null, each.disc ?? null,
+    each.note.split("\\n").sort(), each.change ?? null, each.disc ?? null, each.kind ?? null,
   ]),
   towers.map((each) => [each.id, each.status.replace("-", " "), changeOf(each), stringsSeen(each), isChecked(each)]),
 ];
@@ -47,7 +47,7 @@ def in_reports(flight):
         [
             *(sorted(one.box.score for one in each.sightings), each.views, each.tower and each.tower.id),
             *(each.label, each.state, each.lost, each.lost_in_string, each.urgency, sorted(each.note.split("\n"))),
-            *(each.change, each.disc and [each.disc, each.discs]),
+            *(each.change, each.disc and [each.disc, each.discs], each.kind),
         ]
         for each in flight.defects
     ]
@@ -71,9 +71,8 @@ def some_record(pick):
             for top, width in [(0, 300), (100, 320)][: pick.randrange(3)]
         ]
         for left, top in pick.sample([(10, 5), (100, 5), (200, 5), (10, 105), (10, 200)], pick.randrange(4)):
-            place = pick.choice(
-                [None, Place((0, 0, 9, 9), 5, pick.choice([None, 0, 1, 2]), None, pick.choice([None, 4, 13]))]
-            )
+            ends, missing = (0, top, pick.choice([120, 300]), top), pick.choice([None, 0, 1, 2])
+            place = pick.choice([None, Place(ends, 5, missing, None, pick.choice([None, 4, 13]))])
             name = pick.choice(IDS)
             group = pick.choice([None, None, name]) if name not in [box.group for box in boxes] else None
             label = LABELS[IDS.index(name) % 2]

@@ -95,6 +95,8 @@ def _defect(name: str, sightings: list[Finding], record: Record, locator: Locato
         location = location._replace(disc=disc, discs=total)
     said = [opinion.lost for opinion in opinions if opinion.lost is not None]
     missing = [each.box.place.missing for each in counted if each.box.place and each.box.place.missing is not None]
+    lost = max(said) if said else statistics.median_high(missing or [1]) if label in losing else 0
+    is_told = said or (label in losing and 2 * sum(bool(each) == bool(lost) for each in missing) > len(missing))
     change: Any = None
     if name in record.inherited or any(each.shot.flight or each.box.defect in record.inherited for each in counted):
         change = "seen again" if any(each.is_current for each in counted) else "not seen again"
@@ -110,7 +112,8 @@ def _defect(name: str, sightings: list[Finding], record: Record, locator: Locato
         views=len(counted),
         score=max(each.box.score for each in counted),
         location=location,
-        lost=max(said) if said else statistics.median_high(missing or [1]) if label in losing else 0,
+        kind=None if not is_told else "missing" if lost else "chipped" if label in losing else None,
+        lost=lost,
         lost_in_string=0,
         urgency="normal",
         priority=next((each for each in PRIORITIES if any(one.priority == each for one in opinions)), None),
@@ -137,16 +140,31 @@ def _tower_of(sightings: Sequence[Finding]) -> Tower | None:
 
 
 def _with_urgency(defects: Sequence[Defect], settings: Settings) -> Iterable[Defect]:
-    """Two defects are on one string if any photo shows them so."""
-    on_string: dict[Hashable, dict[str, int]] = defaultdict(dict)
+    """Two defects are on one string if any photo shows them on one row of discs or, with no row, in one string's box.
+
+    Where a tower's photos do agree on defects, one that only one photo shows adds to no other until it is reviewed.
+    """
+    repeated = (each.shot for defect in defects if len(defect.sightings) > 1 for each in defect.sightings)
+    overlapping = {shot.tower for shot in repeated if shot.tower and not shot.kept}
+    on: dict[Hashable, dict[str, int]] = defaultdict(dict)
     for defect in defects:
-        for each in defect.sightings[: defect.views] if defect.is_open else ():
-            if each.string is not None:
-                on_string[each.shot.key, each.string][defect.id] = defect.lost
+        is_lone = defect.state == "suspected" and defect.views == 1 and defect.sightings[0].shot.tower in overlapping
+        for each in defect.sightings[: defect.views] if defect.is_open and defect.lost and not is_lone else ():
+            row = each.shot.row_of(each.box)
+            for key in ("row", row), ("box", each.string), ("box alone", each.string if row is None else None):
+                if key[1] is not None:
+                    on[each.shot.key, *key][defect.id] = defect.lost
+
+    def beside(each: Finding) -> dict[str, int]:
+        if (row := each.shot.row_of(each.box)) is None:
+            return on[each.shot.key, "box", each.string]
+        return on[each.shot.key, "row", row] | on[each.shot.key, "box alone", each.string]
+
     for defect in defects:
         counted = defect.sightings[: defect.views]
-        shared = [sum(on_string[each.shot.key, each.string].values()) for each in counted if defect.lost]
-        lost = max([defect.lost, *shared])
+        lost = defect.lost and defect.lost + max(
+            sum(own.values()) - own.get(defect.id, 0) for own in map(beside, counted)
+        )
         counts = [each.box.opinion.disc[1] for each in counted if each.box.opinion.disc]
         counts = counts or [each.box.place.discs for each in counted if each.box.place and each.box.place.discs]
         urgency = urgency_of(settings.urgency, lost, statistics.median_low(counts) if counts else None)

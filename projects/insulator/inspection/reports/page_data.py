@@ -113,6 +113,7 @@ def _box(shot: Shot, box: Box, crop: Any, stored: Container[str], settings: Sett
         group=box.group,
         entered=box.defect or (defect_id(shot.key, origin) if may_be_defect else None),
         lapsed=box.lapsed or None,
+        row=shot.row_of(box),
         missing=place and place.missing,
         discs=place and place.discs,
         crop=crop[0] if crop and crop_name(shot, crop[0]) in stored else None,
@@ -125,7 +126,9 @@ def _box(shot: Shot, box: Box, crop: Any, stored: Container[str], settings: Sett
 def _whereabouts(flight: Flight, defect: Defect) -> dict[str, Any] | None:
     """What the page cannot work out. It holds for as long as the defect has these `views`."""
     at = flight.locator.locate(defect.sightings[: defect.views])
-    known = _filled(side=at.side, height=at.height, at=at.position, disc=at.disc and (at.disc, at.discs))
+    known = _filled(
+        side=at.side, height=at.height, at=at.position, disc=at.disc and (at.disc, at.discs), discs=at.discs
+    )
     known |= _filled(looks=defect.looks or None, after=defect.after)
     return {"id": defect.id, "views": defect.views, **known} if known else None
 

@@ -24,23 +24,9 @@ FINDING_COLUMNS = (
     *("priority", "note", "reviewed_by", "drawn", "defect", "heading"),
 )
 DEFECT_COLUMNS = (
-    *("rank", "id", "tower", "label", "state", "urgency", "disc", "discs", "discs_lost", "discs_lost_in_string"),
-    *(
-        "side",
-        "height",
-        "latitude",
-        "longitude",
-        "change",
-        "after_repair_of",
-        "views",
-        "score",
-        "file",
-        "x1",
-        "y1",
-        "x2",
-        "y2",
-    ),
-    *("flight", "first_seen", "last_seen", "priority", "note", "reviewed_by"),
+    *("rank", "id", "tower", "label", "state", "urgency", "kind", "disc", "discs", "discs_lost"),
+    *("discs_lost_in_string", "side", "height", "latitude", "longitude", "change", "after_repair_of", "views", "score"),
+    *("file", *_CORNERS, "flight", "first_seen", "last_seen", "priority", "note", "reviewed_by"),
 )
 PHOTO_COLUMNS = (
     *("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE),
@@ -49,18 +35,8 @@ PHOTO_COLUMNS = (
 TOWER_COLUMNS = (
     *("rank", "tower", "status", "reason", "worst_label", "worst_score", "worst_verdict", "worst_file"),
     *("findings", "photos", "photos_with_string", "latitude", "longitude", "photos_inspected", "strings_not_examined"),
-    *(
-        "files_skipped",
-        "priority",
-        "checked_by",
-        "change",
-        "defects",
-        "urgency",
-        "worst_defect",
-        "strings_seen",
-        "strings_listed",
-        "seen",
-    ),
+    *("files_skipped", "priority", "checked_by", "change", "defects", "urgency", "worst_defect"),
+    *("strings_seen", "strings_listed", "seen"),
 )
 
 
@@ -79,14 +55,8 @@ def defect_row(defect: Defect, rank: int) -> Row:
     at, shown, counted = defect.location, defect.sightings[0], defect.sightings[: defect.views]
     times = [each.shot.capture.time for each in counted if each.shot.capture.time]
     values = (
-        *(
-            rank if defect.is_open else None,
-            defect.id,
-            defect.tower and defect.tower.id,
-            defect.label,
-            defect.state,
-            defect.urgency,
-        ),
+        *(rank if defect.is_open else None, defect.id, defect.tower and defect.tower.id),
+        *(defect.label, defect.state, defect.urgency, defect.kind),
         *(at.disc, at.discs, defect.lost, defect.lost_in_string, at.side, at.height, *(at.position or (None, None))),
         *(defect.change, defect.after, defect.views, defect.score, shown.shot.file, *shown.box.corners),
         *(

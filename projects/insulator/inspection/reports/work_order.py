@@ -4,6 +4,7 @@ import io
 import re
 import string
 import textwrap
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -29,6 +30,7 @@ MOST_PICTURED = 300  # defects; more would make a file too large to send
 
 _WHOLE, _CLOSE = (660, 440), (400, 300)  # the most pixels
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f\ufffe\uffff]")
+_SPACES = re.compile(r"[^\S\n]")
 _NO_TOWER = "No tower"
 _PARTS = {True: "Confirmed defects", False: "Not confirmed: check these before any work"}
 _SIGNATURES = ("Issued by", "Work done by", "Accepted by")
@@ -97,9 +99,20 @@ def _status(defect: Defect) -> str:
 
 def _damage(defect: Defect) -> str:
     if not defect.lost:
+        return "chipped, with no disc missing" if defect.kind else ""
+    own = f"{count(defect.lost, 'disc')} missing" if defect.kind else "chipped or missing, and counted as lost"
+    return own + (f", {defect.lost_in_string} lost in this string" if defect.lost_in_string > defect.lost else "")
+
+
+def _tower_end(defect: Defect, shown: Finding) -> str:
+    """Which end of the level picture the discs are counted from, where its own count tells."""
+    if not ((place := shown.box.place) and place.disc and defect.disc and place.discs and place.discs == defect.discs):
         return ""
-    others = f", {defect.lost_in_string} in this string" if defect.lost_in_string > defect.lost else ""
-    return f"{count(defect.lost, 'disc')} lost{others}"
+    from_first, from_last = place.disc, place.discs + 2 - place.disc - (place.missing or 1)
+    if from_first == from_last or defect.disc not in (from_first, from_last):
+        return ""
+    is_left = (defect.disc == from_first) == (place.ends[2] >= place.ends[0])
+    return f"In the picture of the string, the tower's end is on the {'left' if is_left else 'right'}."
 
 
 def _history(defect: Defect) -> str:
@@ -199,9 +212,9 @@ def _lines(stop: _Stop, defect: Defect, shown: Finding) -> tuple[str, str, str, 
     said = "; ".join(part for part in place if isinstance(part, str) and part)
     return (
         f"{defect.id}   {stop.name}: {defect.label}, {defect.urgency} urgency. {_status(defect)}.",
-        said and f"{said[0].upper()}{said[1:]}.",
+        said and f"{said[0].upper()}{said[1:]}. {_tower_end(defect, shown)}".strip(),
         f"{_history(defect)}. Shown: {', '.join(filter(None, (_photo(shown), _taken(shown))))}",
-        defect.note and f"Note: {defect.note}",
+        defect.note,
     )
 
 
@@ -225,7 +238,7 @@ class _Paper:
         self.pdf.text(15, 289, f"{title}, page {self.pdf.page_no()}")
 
     def _printable(self, text: str) -> str:
-        return _CONTROLS.sub(" ", text).translate(self._unknown)
+        return _CONTROLS.sub(" ", _SPACES.sub(" ", text)).translate(self._unknown)
 
     def write(self, text: str, size: float = 9.5, *, grey: bool = False, before: float = 0) -> None:
         if not (text := self._printable(text)):
@@ -313,7 +326,9 @@ def write_pdf(flight: Flight, path: Path) -> None:
             name, place, evidence, note = _lines(stop, defect, shown)
             paper.write(name, 11, before=3)
             paper.write(place, 11)
-            paper.write(note)
+            paper.write(note and "Note:", grey=True)
+            for line in note.splitlines():  # each may run either way
+                paper.write(line)
             paper.write(evidence, 8.5, grey=True)
             paper.pictures(35, (pictures.string, 15, 180))
             paper.pictures(46, (pictures.whole, 15, 90), (pictures.close, 110, 85))
@@ -336,22 +351,25 @@ def _degrees(position: Position | None) -> str | None:
 
 def _choose_font(pdf: Any, text: str) -> dict[int, str]:
     """Return what to write in place of each character that no installed font has."""
-    beyond = {character for character in text if ord(character) > 255}
+    beyond = {character for character in text if ord(character) > 255 and not character.isspace()}
     fonts, missing = fonts_for(text + string.printable) if beyond else ([], beyond)
     for number, font in enumerate(fonts):
         pdf.add_font(f"font{number}", fname=font)
     pdf.set_font("font0" if fonts else "helvetica")
     pdf.set_fallback_fonts([f"font{number}" for number in range(1, len(fonts))])
-    unprintable = {character for character in beyond if not character.isprintable()}
+    pdf.set_text_shaping(bool(fonts))  # for scripts that run from right to left, or whose letters join
+    unprintable = {
+        each for each in beyond if not (each.isprintable() or (fonts and unicodedata.category(each) == "Cf"))
+    }
     return {ord(character): f"[U+{ord(character):04X}]" for character in missing | unprintable}
 
 
 def write_xlsx(flight: Flight, path: Path) -> None:
     from openpyxl import Workbook  # slow to import
     from openpyxl.drawing.image import Image as Picture
-    from openpyxl.styles import Alignment, Font, PatternFill
+    from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 
-    book, wrapped = Workbook(), Alignment(vertical="top", wrap_text=True)
+    book, wrapped = Workbook(), Alignment(horizontal="left", vertical="top", wrap_text=True)
 
     def new_sheet(title: str, headings: Sequence[tuple[str, int]], rows: Iterable[Sequence[Any]]) -> Any:
         """`headings` come with their widths in characters."""
@@ -365,8 +383,10 @@ def write_xlsx(flight: Flight, path: Path) -> None:
                 if number <= MOST_PICTURED + 1:  # the tall rows
                     cell.alignment = wrapped
         for cell, (_, width) in zip(sheet[1], headings, strict=False):
-            cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
+            cell.font, sheet.column_dimensions[cell.column_letter].width = Font("Calibri", 11, bold=True), width
         sheet.freeze_panes, sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "C2", "landscape", 0
+        sheet.print_title_rows, sheet.page_setup.paperSize = "1:1", sheet.PAPERSIZE_A4
+        sheet.page_margins.left = sheet.page_margins.right = 0.4  # inches
         sheet.oddHeader.left.text = f"Work order {order_number(flight)}"
         sheet.sheet_properties.pageSetUpPr.fitToPage = True
         return sheet
@@ -374,42 +394,37 @@ def write_xlsx(flight: Flight, path: Path) -> None:
     stops, changes = _stops(flight), {each.tower.id: each.change for each in flight.towers}
     listed, entries = detail_headings(stop.tower for stop in stops), _entries(stops)
     shown = [_shown(flight, defect) for _, defect in entries]
+    printed = [
+        *(("Stop", 6), ("Tower", 14), ("Id", 14), ("Defect", 11), ("Urgency", 10), ("Status", 14), ("Where", 20)),
+        *(("Damage", 18), ("Note", 26), ("Whole string", 56), ("Repaired by", 13), ("Date", 10)),
+    ]
     headings = [
-        *(
-            ("Stop", 6),
-            ("Tower", 20),
-            ("Latitude", 12),
-            ("Longitude", 12),
-            ("Since the last flight", 14),
-            ("Defect", 12),
-        ),
-        *(("Urgency", 9), ("Status", 24), ("Note", 30), ("Id", 13), ("Where", 30), ("Discs lost in the string", 10)),
+        *(*printed, ("Whole photo", 40), ("Close up", 35), ("Latitude", 12), ("Longitude", 12)),
         *((heading, 14) for heading in listed),
-        *(("Evidence", 24), ("Photo", 26), ("Taken", 19), ("Repaired by", 16), ("Date", 12)),
-        *(("Whole string", 62), ("Whole photo", 40), ("Close up", 35)),
+        *(("Since the last flight", 14), ("Evidence", 24), ("Photo", 26), ("Taken", 19)),
     ]
     rows = (
         (
-            *(stop.number, stop.name, *(_position(each) or (None, None)), each.change, each.label),
-            *(each.urgency, _status(each), each.note, each.id, each.where, each.lost_in_string),
-            *map(stop.details.get, listed),
-            *(_history(each), _photo(finding), _taken(finding)),
+            *(stop.number, stop.name, each.id, each.label, each.urgency, _status(each), each.where, _damage(each)),
+            *(each.note, *[None] * 5, *(_position(each) or (None, None)), *map(stop.details.get, listed), each.change),
+            *(f"{_history(each)}. {_tower_end(each, finding)}".rstrip(". "), _photo(finding), _taken(finding)),
         )
         for (stop, each), finding in zip(entries, shown, strict=True)
     )
     del book["Sheet"]
     sheet, shade = new_sheet("Work order", headings, rows), PatternFill("solid", fgColor="FFF2CC")
+    sheet.print_area, rule = f"A1:L{len(entries) + 1}", Border(top=Side("thin", "999999"))
     for row, ((_, defect), finding) in enumerate(zip(entries[:MOST_PICTURED], shown, strict=False), 2):
-        for column in range(1, 13) if defect.state != "confirmed" else ():
-            sheet.cell(row, column).fill = shade
-        for column, (content, width) in enumerate(
-            zip(_pictures(flight, finding), (430, 275, 245), strict=True), len(headings) - 2
-        ):
+        for column in range(1, len(printed) + 1):
+            sheet.cell(row, column).border = rule
+            if defect.state != "confirmed":
+                sheet.cell(row, column).fill = shade
+        for letter, content, width in zip("JMN", _pictures(flight, finding), (385, 275, 245), strict=True):
             if content:
                 picture = Picture(io.BytesIO(content))
                 scale = min(width / picture.width, 180 / picture.height)
                 picture.width, picture.height = picture.width * scale, picture.height * scale
-                sheet.add_image(picture, sheet.cell(row, column).coordinate)
+                sheet.add_image(picture, f"{letter}{row}")
                 sheet.row_dimensions[row].height = 140  # points
     where = [("Tower", 20), ("Latitude", 12), ("Longitude", 12)]
     summary = new_sheet(
@@ -417,7 +432,7 @@ def write_xlsx(flight: Flight, path: Path) -> None:
         [
             ("Stop", 14),
             *where,
-            ("Urgency", 9),
+            ("Urgency", 10),
             ("Defects", 40),
             ("Since the last flight", 16),
             *((each, 14) for each in listed),

@@ -64,8 +64,9 @@ const idText = ({ id }) => (id.startsWith("D-") ? id : "");
 
 /** @param {Defect} defect */
 function whereText({ disc, where }) {
+  const counted = disc ? `disc ${disc[0]} of ${disc[1]}` : where?.discs && `in a string of ${where.discs}`;
   const height = where?.height !== undefined && `${Math.abs(where.height).toFixed(0)} m ${where.height < -0.5 ? "below" : "above"} take-off`;
-  return [disc && `disc ${disc[0]} of ${disc[1]}`, where?.side && `${where.side} side`, height].filter(Boolean).join(", ");
+  return [counted, where?.side && `${where.side} side`, height].filter(Boolean).join(", ");
 }
 
 /** @type {(tag: string, corners: Corners, attributes: Attributes) => SVGElement} */

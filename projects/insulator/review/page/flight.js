@@ -13,6 +13,7 @@
  * @property {string} [group] shared by the boxes of one finding: a video's track, or one shot's files
  * @property {string} [entered] the id of the defect that a run entered it under
  * @property {string} [defect] and of the one that it shows now
+ * @property {number} [row] shared by a photo's boxes that lie on one row of discs
  * @property {number} [missing] discs that the model finds gone here
  * @property {number} [discs] and that it counts in the string
  * @property {Corners} [crop] the region of its own picture
@@ -56,14 +57,16 @@
  * @property {string} state
  * @property {number} score
  * @property {number} lost
+ * @property {string} [kind] missing or chipped, where that is known
  * @property {string} [priority]
  * @property {string} note
  * @property {string} [change]
  * @property {number[]} [disc] which, and of how many
  * @property {Whereabouts} [where]
+ * @property {boolean} [lone]
  * @property {{lost: number, urgency: string}} [severity]
  */
-/** @typedef {{id: string, views: number, side?: string, height?: number, at?: Point, disc?: number[], looks?: [string, Corners][], after?: string}} Whereabouts */
+/** @typedef {{id: string, views: number, side?: string, height?: number, at?: Point, disc?: number[], discs?: number, looks?: [string, Corners][], after?: string}} Whereabouts */
 /**
  * A tower, a site, or a batch of the photos that have neither.
  * @typedef {object} Place
@@ -200,16 +203,19 @@ function defectOf(mark) {
   const place = places.toSorted((a, b) => votes(b) - votes(a) || byText(a.id, b.id)).at(0) ?? counted[0].shot.place;
   const said = opinions.flatMap((each) => each.lost ?? []);
   const missing = counted.flatMap((each) => each.missing ?? []).sort((a, b) => a - b);
+  const isLosing = report.losing.includes(label);
+  const lost = said.length ? Math.max(...said) : isLosing ? (missing[missing.length >> 1] ?? 1) : 0;
+  const isTold = said.length || (isLosing && 2 * missing.filter((each) => !each === !lost).length > missing.length);
   const discs = opinions.flatMap((each) => (each.disc ? [each.disc] : []));
   const where = whereabouts.get(id);
   const isEarlier = inherited.has(id) || counted.some((each) => each.shot.flight || inherited.has(each.entered ?? ""));
   const unchanged = where?.views === counted.length;
   /** @type {Defect} */
   const defect = {
-    ...{ id, marks, counted, place, label },
+    ...{ id, marks, counted, place, label, lost },
     state: STATES.find((state) => marks.some((each) => (each.opinion.verdict ?? "suspected") === state)) ?? "suspected",
     score: Math.max(...counted.map(scoreOf)),
-    lost: said.length ? Math.max(...said) : report.losing.includes(label) ? (missing[missing.length >> 1] ?? 1) : 0,
+    kind: !isTold ? undefined : lost ? "missing" : isLosing ? "chipped" : undefined,
     priority: PRIORITIES.find((priority) => opinions.some((each) => each.priority === priority)),
     note: [...new Set(opinions.flatMap((each) => each.note || []))].sort().join("\n"),
     change: isEarlier ? (counted.some(isCurrent) ? "seen again" : "not seen again") : place.wasInspected ? "new" : undefined,
@@ -220,17 +226,29 @@ function defectOf(mark) {
   return defect;
 }
 
+/** Whether only one photo shows it, though its tower's photos agree on others, and nobody has reviewed it. @param {Defect} defect */
+function isLone(defect) {
+  const { place } = defect;
+  /** @param {Mark} mark */
+  const isRepeated = (mark) => mark.defect && findingOf(mark) === mark && defectOf(mark).marks.length > 1;
+  if (defect.state !== "suspected" || defect.counted.length > 1 || !place.at) return false;
+  return (defect.lone ??= place.shots.some((shot) => shot.boxes.some(isRepeated)));
+}
+
 /** The discs that a defect's whole string has lost, and how urgent that makes it. @param {Defect} defect */
 function severityOf(defect) {
   /** @param {Mark} mark */
   function lostBeside(mark) {
     const others = mark.shot.boxes.filter((each) => each.defect);
     const string = others.length > 1 && stringOf(mark);
-    const onIt = others.filter((each) => string && defectOf(each).counted.includes(each) && stringOf(each) === string);
-    return [...new Set(onIt.map(defectOf))].filter(isOpen).reduce((sum, each) => sum + each.lost, 0);
+    /** @param {Mark} each */
+    const isBeside = (each) => (mark.row !== undefined && each.row !== undefined ? each.row === mark.row : string && stringOf(each) === string);
+    const onIt = others.filter((each) => (string || mark.row !== undefined) && defectOf(each).counted.includes(each) && isBeside(each));
+    const adding = [...new Set(onIt.map(defectOf))].filter((each) => each !== defect && isOpen(each) && !isLone(each));
+    return adding.reduce((sum, each) => sum + each.lost, 0);
   }
   if (defect.severity) return defect.severity;
-  const lost = defect.lost && Math.max(defect.lost, ...defect.counted.map(lostBeside));
+  const lost = defect.lost && defect.lost + Math.max(...defect.counted.map(lostBeside));
   const said = defect.counted.flatMap((each) => each.opinion.disc?.[1] ?? []);
   const counts = (said.length ? said : defect.counted.flatMap((each) => each.discs || [])).sort((a, b) => a - b);
   const discs = counts[(counts.length - 1) >> 1];

@@ -116,7 +116,7 @@ function card(defect) {
     "div",
     {},
     element("p", {}, element("b", {}, title), element("b", {}, place.at && place.id)),
-    element("p", {}, capital(whereText(defect))),
+    element("p", {}, capital([defect.kind, whereText(defect)].filter(Boolean).join(", "))),
     element("p", { class: "quiet" }, [idText(defect), evidence, change ?? (!counted.some(isCurrent) && "from an earlier run")].filter(Boolean).join(" · ")),
     note && element("p", { class: "remark", dir: "auto" }, note),
     at && element("p", { class: "quiet paper" }, degrees(at)),

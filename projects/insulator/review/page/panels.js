@@ -104,7 +104,7 @@ function renderMark(mark) {
 
 /** @type {(defect: Defect, chosen: Mark) => void} */
 function renderDefect(defect, chosen) {
-  const counts = { disc: defect.disc?.[0], discs: defect.disc?.[1], lost: defect.lost };
+  const counts = { disc: defect.disc?.[0], discs: defect.disc?.[1], lost: defect.kind && defect.lost };
   const isCounting = document.activeElement?.matches("#counts input");
   for (const [id, value] of isCounting ? [] : Object.entries(counts)) field(id).value = String(value ?? "");
   /** @type {(title: string, figures: Child[]) => Child} */
@@ -164,7 +164,7 @@ function deeds(edit) {
     set.note !== undefined && "wrote the note",
     set.priority !== undefined && (set.priority ? `made it ${set.priority}` : "left its urgency to the table"),
     set.disc !== undefined && (set.disc ? `counted it as disc ${set.disc.join(" of ")}` : "withdrew the count"),
-    set.lost !== undefined && (set.lost === null ? "withdrew the count" : `counted ${count(set.lost, "lost disc")}`),
+    set.lost !== undefined && (set.lost === null ? "withdrew the count" : `counted ${count(set.lost, "missing disc")}`),
     set.defect && Object.keys(set).length === 1 && "merged or split it",
   ].filter(Boolean).join(" and ");
 }
@@ -187,6 +187,7 @@ function defectFacts(defect) {
   const why = defect.priority ? "as a reviewer set it" : `for ${count(lost, "disc")} lost in its string`;
   return [
     ["Urgency", `${urgency}, ${why}`],
+    ["Damage", defect.kind === "missing" ? `${count(defect.lost, "disc")} missing` : defect.kind],
     ["Where", whereText(defect)],
     ["Since last flight", defect.change],
     ["Model", !defect.change && !defect.counted.some(isCurrent) && "an earlier run found this, and the last one did not"],

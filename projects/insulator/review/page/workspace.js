@@ -340,6 +340,7 @@ function startWorkspace() {
   $("note").oninput = () => (now.noteOver ??= new Set($("note").dataset.over?.split("\n")));
   $("note").onblur = () => (saveNote(), showSaving());
   addEventListener("pagehide", saveNote);
+  $("evidence").onwheel = ({ deltaY }) => $("evidence").scrollBy(deltaY, 0);
   $("more-tiles").onclick = () => {
     now.tiles += TILES;
     renderSheet();
