@@ -13,4 +13,5 @@ export default [
       "no-unused-vars": ["error", { vars: "local" }],
     },
   },
+  { files: ["projects/insulator/app/page/*.js"], languageOptions: { sourceType: "module" } },
 ];

@@ -6,7 +6,7 @@ setup(
     packages=[*find_packages("projects"), "insulator.configs", "insulator.results"],
     package_dir={"": "projects", "insulator.configs": "configs", "insulator.results": "results"},
     package_data={
-        "insulator": ["py.typed", "weights/*", "datasets/get/splits/*/*.txt", "review/page/*"],
+        "insulator": ["py.typed", "weights/*", "datasets/get/splits/*/*.txt", "*/page/*"],
         "insulator.configs": ["**/*.py"],
         "insulator.results": ["*.npz", "costs.json", "README.md"],
     },

@@ -20,7 +20,7 @@ LAYERS = [
     {"engine", "deploy", "inspection"},
     {"register", "apis"},
     {"benchmark", "viewers"},
-    {"demo", "learn"},
+    {"app", "demo", "learn"},
     {"cli"},
     {"__main__"},
 ]
@@ -81,7 +81,7 @@ def test_the_parts_of_an_inspection_import_one_way():
             assert ours <= set(order[: place + 1]), path
 
 
-@pytest.mark.parametrize("part", ["core", "inference", "review", "inspection"])
+@pytest.mark.parametrize("part", ["core", "inference", "review", "inspection", "app"])
 def test_no_line_of_inspection_imports_torch_or_openmmlab(part):
     for path in files_of(part):
         assert not HEAVY & {name.partition(".")[0] for name in imports_of(path)}, path
@@ -90,7 +90,9 @@ def test_no_line_of_inspection_imports_torch_or_openmmlab(part):
 def test_nor_does_anything_that_it_imports():
     modules = [path.relative_to(PACKAGE.parent).with_suffix("").parts for path in files_of("inspection")]
     names = [".".join(parts).removesuffix(".__init__") for parts in modules]
-    assert not HEAVY & loaded_by(f"import insulator.cli.inspect, insulator.cli.review, {', '.join(names)}")
+    assert not HEAVY & loaded_by(
+        f"import insulator.app.server, insulator.cli.inspect, insulator.cli.review, {', '.join(names)}"
+    )
 
 
 def test_the_package_and_its_command_import_only_the_standard_library():

@@ -1,6 +1,7 @@
 """`insulator inspect`."""
 
 import argparse
+import csv
 import ctypes
 import platform
 import shlex
@@ -81,4 +82,5 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    """One that has a comma is written in double quotes."""
+    return [name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row if name.strip()]

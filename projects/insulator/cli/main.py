@@ -11,6 +11,7 @@ from insulator.core.errors import InsulatorError
 
 # Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
 _COMMANDS = {
+    "app": "inspect, review and get the work order, all in the browser",
     "inspect": "find defects in a flight's photos and videos, and write reports",
     "review": "go through a flight in the browser, or merge saved verdicts",
     "learn": "fine-tune the model on reviewed flights, and compare it with the old one",

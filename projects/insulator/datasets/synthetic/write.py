@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-from loky import ProcessPoolExecutor
 from tqdm import tqdm
 
 from insulator.core.labels import yolo_text, yolo_yaml
@@ -28,6 +27,8 @@ class Renderers:
     """Processes that render in one style. Threads would gain little, because most of the time goes to small calls."""
 
     def __init__(self, render: Render, workers: int) -> None:
+        from loky import ProcessPoolExecutor  # which the install for inspection lacks
+
         self._pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(render,), env=_ONE_THREAD)
 
     def submit(self, seed: Sequence[int]) -> Future[Scene]:

@@ -116,8 +116,8 @@ def count_from_tower(rays: Rays, rows: Sequence[int], point: np.ndarray, axis: A
         from_other_end = total + 2 - disc - missing  # a gap has the number of its disc that is nearest to the tower
         if row in tower_first or disc == from_other_end:
             numbers.append((disc if tower_first.get(row, True) else from_other_end, total))
-    disc, total = agreed(numbers) or (None, None)
-    return Count(disc if total == discs else None, discs, tower_first)
+    number, out_of = agreed(numbers) or (None, None)
+    return Count(number if out_of == discs else None, discs, tower_first)
 
 
 def agreed[T](votes: Sequence[T]) -> T | None:
