@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from insulator.app.choosing import Choices, in_the_pages_words, path_of
@@ -17,12 +18,12 @@ _FINISHED = (0, 3)  # the exit statuses with which the reports are written
 class Run:
     """`finished` is called once the reports are written, and before `state` says so."""
 
-    def __init__(self, choices: Choices, finished: Callable[[], object]) -> None:
+    def __init__(self, choices: Choices, model: Path | None, finished: Callable[[], object]) -> None:
         self.folder = path_of(choices.out).resolve()
         self.state: dict[str, Any] = {"phase": "starting", "done": 0, "total": 0, "seconds": 0, "message": ""}
         self._stopped, self._finished = False, finished
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "insulator", "inspect", *_arguments(choices)],
+            [sys.executable, "-P", "-m", "insulator", "inspect", *_arguments(choices, model)],
             env=os.environ | {"TQDM_BAR_FORMAT": _BAR_FORMAT, "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -62,8 +63,9 @@ class Run:
             self.state = self.state | {"phase": phase, "message": said if phase == "failed" else ""}
 
 
-def _arguments(choices: Choices) -> list[str]:
-    options = {
+def _arguments(choices: Choices, model: Path | None) -> list[str]:
+    options: dict[str, object] = {
+        "model": model or "",
         "out": path_of(choices.out),
         "tower-distance": choices.tower_distance,
         "previous": choices.previous and path_of(choices.previous),

@@ -39,8 +39,9 @@ type Answer = dict[str, Any]
 class AppServer:
     """`url` is ready once this is built. `home` is a folder for the list of recent flights and the sample."""
 
-    def __init__(self, home: Path, port: int = 0) -> None:
+    def __init__(self, home: Path, model: Path | None = None, port: int = 0) -> None:
         self._home, self._recent, self._turn = home, Recent(home / "flights.json"), threading.Lock()
+        self._model = model
         self._run: Run | None = None
         self._reviews: dict[tuple[Path, str | None], ReviewServer] = {}
         self._quitting = threading.Event()
@@ -154,7 +155,7 @@ class AppServer:
             if (folder / JOURNAL).is_file() and Entry(str(folder)).key != rerun_of:
                 raise InsulatorError("the folder for the report holds one already. Choose a new folder")
             entry = self._recent.use(folder, choices=choices, unfinished=True)
-            self._run = Run(choices, lambda: self._described(folder, unfinished=False))
+            self._run = Run(choices, self._model, lambda: self._described(folder, unfinished=False))
         return entry.key
 
     def _described(self, folder: Path, **changes: bool) -> Answer:
