@@ -9,14 +9,13 @@ Each result is saved as its row ends, and the same command goes on after an inte
 
 import argparse
 import re
-import shutil
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
+from PIL import Image
 
 from insulator.benchmark.command import Options, Sheet, fill_tables, run_benchmark
 from insulator.benchmark.cost import Costs
@@ -29,54 +28,68 @@ from insulator.evaluation.tables import Section, markdown_table
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 GENERATED = re.compile(r"(?<=<!-- benchmarks/publish.py writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
 PAPERS = [name for name in packaged_tables() if name not in ("all", "headline")]
-PLOTTED = ("insulator_yolo_5", "ml_yolov5_2")
-PLOTS = {"pr_curves.png": "Precision and recall", "convergence.png": "Training", "tradeoffs.png": "Accuracy and cost"}
-OVERVIEW = ("Row", "mAP50", "mAP50 in fog", "mAP50-95", "Schedule", "Pretraining", "Minutes", "Hardware", "Commit")
+PLOTS = {
+    "insulator_yolo_5": ("pr_curves.png", "convergence.png", "tradeoffs.png"),
+    "ml_yolov5_2": ("convergence.png", "tradeoffs.png"),
+}
+TITLES = {"pr_curves.png": "Precision and recall", "convergence.png": "Training", "tradeoffs.png": "Accuracy and cost"}
+OVERVIEW = ("Row", "mAP50", "mAP50 in fog", "mAP50-95", "Pretraining", "Epochs", "Minutes", "Jobs")
 
 
 def page(text: str, results: Path = PUBLISHED, plots: Path | None = None) -> str:
     """`text` with its tables written anew. The plots are drawn only if `plots` gives their folder."""
     blocks, costs, said = [], Costs([results], None), set[str]()
     for protocol in PROTOCOLS:
-        options = Options(protocol=protocol, results=results, report=False)
-        overviews = [sheet for sheet in fill_tables(["all"], options) if sheet.data]
-        tables = fill_tables(PAPERS, options) if overviews else []
-        for overview in overviews:
-            blocks += [f"## The {protocol} protocol on {overview.data.upper()}", *_overview(overview, said)]
-            for sheet in [sheet for sheet in tables if sheet.data == overview.data]:
+        sheets = fill_tables(["all", *PAPERS], Options(protocol=protocol, results=results, report=False))
+        for overview in [sheet for sheet in sheets if sheet.data and sheet.table.name == "all"]:
+            blocks += [f"## The {protocol} protocol on {overview.data.upper()}", _once(_overview(overview), said)]
+            for sheet in [sheet for sheet in sheets if sheet.data == overview.data and sheet is not overview]:
                 for outcome in sheet.outcomes:
                     outcome.cost = costs.of(outcome.sized)
-                blocks += _paper_table(sheet, f"{sheet.table.name}-{sheet.data}-{protocol}", said, plots)
+                blocks += [f"### {sheet.table.title}", _once(_paper_table(sheet), said)]
+                blocks += _plots(sheet, f"{sheet.table.name}-{sheet.data}-{protocol}", plots)
     return GENERATED.sub(lambda _: "\n" + "".join(f"{block}\n\n" for block in blocks), text)
 
 
-def _overview(sheet: Sheet, said: set[str]) -> Iterator[str]:
-    done = [outcome for outcome in sheet.outcomes if outcome.results]
-    laid_out = sections(sheet.table, done, tabulate(done), sheet.data)
+def _overview(sheet: Sheet) -> Section:
+    """Every row that has a result, the best first."""
+    done = sorted((each for each in sheet.outcomes if each.results), key=lambda each: -each.values("mAP50")[0])
+    laid_out = sections(sheet.table, done, figures := tabulate(done), sheet.data)
     every = {heading: cells for section in laid_out.values() for heading, cells in section.columns.items()}
-    notes = [*laid_out["main"].notes, *laid_out["runs"].notes]
-    yield f"Of the {len(sheet.outcomes)} rows, these have a result. The tables below say which have none yet."
-    yield _once(Section("", {heading: every[heading] for heading in OVERVIEW}, notes), said)
+    every["Epochs"] = [str(row["Epochs"]) for row in figures]
+    hardware, commits = (" and ".join(dict.fromkeys(every[key])) for key in ("Hardware", "Commit"))
+    notes = [*laid_out["main"].notes, *laid_out["runs"].notes, f"Trained on {hardware}, at commit {commits}."]
+    if waiting := [each.row.name for each in sheet.outcomes if not each.results]:
+        notes.append(f"Not run: {', '.join(waiting)}.")
+    return Section("", {heading: every[heading] for heading in OVERVIEW if heading in every}, notes)
 
 
-def _paper_table(sheet: Sheet, name: str, said: set[str], plots: Path | None) -> Iterator[str]:
-    figures = tabulate(sheet.outcomes)
-    laid_out = sections(sheet.table, sheet.outcomes, figures, sheet.data)
-    yield f"### {sheet.table.title}"
+def _paper_table(sheet: Sheet) -> Section:
+    laid_out = sections(sheet.table, sheet.outcomes, tabulate(sheet.outcomes), sheet.data)
+    columns, gains = dict(laid_out["main"].columns), laid_out["gains"].columns
     notes = [note for note in laid_out["main"].notes if note != sheet.table.paper_note]  # the page says that itself
-    if "Paper: GFLOPs" in laid_out["main"].columns:
+    if "Paper: GFLOPs" in columns:
         notes += laid_out["cost"].notes
-    yield _once(laid_out["main"]._replace(notes=notes), said)
-    if compared := [index for index, row in enumerate(figures) if "Verdict" in row]:
-        gains = laid_out["gains"]
-        columns = {heading: [cells[index] for index in compared] for heading, cells in gains.columns.items()}
-        yield _once(gains._replace(columns=columns), said)
-    if sheet.table.name in PLOTTED and any(outcome.results for outcome in sheet.outcomes):
-        yield from (f"![{title}](results/{name}-{file})" for file, title in PLOTS.items())
-        with TemporaryDirectory() as folder:
-            for file in PLOTS.keys() & draw_plots(sheet.outcomes, figures, Path(folder)) if plots else ():
-                plots.mkdir(exist_ok=True)
-                shutil.copyfile(Path(folder, file), plots / f"{name}-{file}")
+    if len(over := set(gains.get("Over", ())) - {""}) == 1:
+        columns[f"Gain over {over.pop()}"] = gains["Gain"]
+    elif over:
+        columns |= {heading: gains[heading] for heading in ("Gain", "Over")}
+    if others := [each.row.name for each in sheet.outcomes if each.results and each.changes(recipe_only=True)]:
+        notes.append(f"These have another recipe than the row that their gain is over: {', '.join(others)}.")
+    return Section("", columns, notes)
+
+
+def _plots(sheet: Sheet, name: str, folder: Path | None) -> list[str]:
+    files = PLOTS.get(sheet.table.name, ()) if any(outcome.results for outcome in sheet.outcomes) else ()
+    if files and folder:
+        folder.mkdir(exist_ok=True)
+        with TemporaryDirectory() as drawn:
+            draw_plots(sheet.outcomes, tabulate(sheet.outcomes), Path(drawn))
+            for file in files:  # a palette takes a third of the space
+                Image.open(Path(drawn, file)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+                    folder / f"{name}-{file}", optimize=True
+                )
+    return [f"![{TITLES[file]}](results/{name}-{file})" for file in files]
 
 
 def _once(section: Section, said: set[str]) -> str:

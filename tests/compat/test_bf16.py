@@ -3,6 +3,7 @@ from copy import deepcopy
 import pytest
 import torch
 from mmengine.structures import InstanceData
+from mmyolo.registry import MODELS
 
 from insulator.compat.bf16 import prepare_for_bf16
 from insulator.config.load import load_config
@@ -37,6 +38,17 @@ def test_yolov8_assigns_boxes_that_bf16_has_not_rounded():
         model(torch.rand(2, 3, 64, 64), [sample, sample], mode="loss")
     (boxes,) = seen
     assert not torch.equal(boxes, boxes.bfloat16().float())
+
+
+def test_regions_are_not_rounded_to_the_precision_of_the_maps():
+    layer = dict(type="RoIAlign", output_size=2, use_torchvision=True)
+    extractor = MODELS.build(
+        dict(type="mmdet.SingleRoIExtractor", roi_layer=layer, out_channels=1, featmap_strides=[4])
+    )
+    maps, region = (torch.rand(1, 1, 80, 80).bfloat16(),), torch.tensor([[0, 300.9, 300.9, 311.1, 311.1]])
+    wanted = extractor((maps[0].float(),), region)
+    prepare_for_bf16(extractor)
+    torch.testing.assert_close(extractor(maps, region), wanted)
 
 
 def test_a_depthwise_convolution_keeps_its_result_and_can_be_copied():

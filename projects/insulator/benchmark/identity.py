@@ -97,8 +97,8 @@ def own_files(config: Config) -> dict[str, str]:
     found = {}
     for name in filter(None, (config.get("load_from"), (config.get("distillation") or {}).get("checkpoint"))):
         with suppress(InsulatorError):  # the row fails with this cause when it is trained
-            if (path := find_checkpoint(name)) != Path(name):  # shipped weights keep their name from release to release
-                found[path.name] = file_digest(path)
+            if (file := find_checkpoint(name)) != Path(name):  # shipped weights keep their name from release to release
+                found[file.name] = file_digest(file)
     named = listed((config.get("custom_imports") or {}).get("imports"))
     # MMEngine imports the module of a component such as `type="my_parts.SimAM"` by itself.
     pending = [*named, *(str(part.get("type", "")).rpartition(".")[0] for part in dicts_in(config.to_dict()))]

@@ -64,7 +64,7 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
     modules = dict.fromkeys(module for outcome in outcomes for module in outcome.row.modules)
     ticks = {module: ["✓" * (module in each.row.modules) for each in outcomes] for module in modules}
     by_class = [key for row in figures for key in row if key.startswith("AP50 ") and f"{key} low" in row]
-    notes = [*_accuracy_notes(outcomes), *filter(None, [printed and table.paper_note])]
+    notes = [*_accuracy_notes(outcomes), *filter(None, [table.paper_note if printed else ""])]
     notes += [f"{each.row.name}: {each.row.note}" for each in outcomes if each.row.note]
     laid_out = {
         "main": Section(f"On {data}" if data else "Accuracy", columns(()) | ticks | columns(main), notes),

@@ -111,7 +111,7 @@ def _recording(work_dir: Path, commit: str) -> Iterator[dict[str, Any]]:
     """The commits that have trained a run and the processor time that they took, kept across interruptions."""
     path = work_dir.with_name(f"{work_dir.name}.json")
     goes_on = path.exists() and (work_dir / "last.pth").exists()
-    record = json.loads(path.read_text()) if goes_on else {"commits": [], "processor_seconds": 0.0}
+    record: dict[str, Any] = json.loads(path.read_text()) if goes_on else {"commits": [], "processor_seconds": 0.0}
     record["commits"] = list(dict.fromkeys([*record["commits"], commit]))
     start, ended = time.process_time() - record["processor_seconds"], threading.Event()
 

@@ -72,6 +72,7 @@ def _note_assigned(assigned: dict[str, Any]) -> None:
 
 def _base_path(base: str, child: str) -> tuple[str, str | None]:
     """`_base_ = "insulator::yolov5s.py"` finds a packaged config from anywhere, as "mmyolo::" does mmyolo's."""
+    library: str | None
     package, _, name = base.partition("::")
     if package in ("mmdet", "mmyolo") and name.endswith(".py"):  # MMEngine refuses folders such as gn+ws
         path, library = str(Path(_installed_path(package), ".mim", "configs", name)), package

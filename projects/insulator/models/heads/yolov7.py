@@ -51,13 +51,13 @@ class PaddedYOLOv7Head(PaddedYOLOv5Head):
             scores = pairs.classes.sigmoid() * torch.stack(objectness).sigmoid()[..., None]
             by_image = (each.transpose(0, 1).flatten(1, 2) for each in (pairs.matched, pairs.boxes + origins, scores))
             matched, owners = (
-                each.unflatten(1, (len(levels), -1)).transpose(0, 1) for each in self._simota(*by_image, targets)
+                each.unflatten(1, (len(levels), -1)).transpose(0, 1) for each in self._simota(targets, *by_image)
             )
             boxes = truth.expand(len(levels), -1, -1, -1).gather(2, owners[..., None].expand(-1, -1, -1, 4))
             labels = targets.labels.expand(len(levels), -1, -1).gather(2, owners)
         return pairs._replace(matched=matched, target_boxes=boxes - origins, labels=labels)
 
-    def _simota(self, usable: Tensor, boxes: Tensor, scores: Tensor, targets: PaddedTargets) -> tuple[Tensor, Tensor]:
+    def _simota(self, targets: PaddedTargets, usable: Tensor, boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
         """For (B, N) predictions, whether each is taken, and by which of the M boxes."""
         usable = usable[:, None] & (targets.labels >= 0)[..., None]  # (B, M, N)
         overlap = bbox_overlaps(targets.boxes, bbox_cxcywh_to_xyxy(boxes)) * usable
