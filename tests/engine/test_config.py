@@ -2,21 +2,17 @@
 
 import codecs
 import json
-import re
 import shutil
 import subprocess
 import sys
-from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
 
 from insulator.cli.main import main
-from insulator.config import settings
 from insulator.config.data import dataset_of
 from insulator.config.expand import resolve
 from insulator.config.load import CONFIGS, load_config
-from insulator.core.kinds import fields_of
 
 PIPELINE = "train_pipeline = [dict(type='LoadImageFromFile'), dict(type='mmdet.PackDetInputs')]"
 
@@ -194,16 +190,6 @@ assert load_detector(preset="fast", runtime="onnxruntime").preset == "fast"
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_every_setting_is_documented():
-    def names(section):
-        for name, rule in section.items():
-            inner = fields_of(rule) if is_dataclass(rule) else rule
-            yield from (name, *(names(inner) if isinstance(inner, dict) else ()))
-
-    manual = (Path(__file__).parents[2] / "docs" / "configs.md").read_text("utf-8")
-    assert set(names(settings.SETTINGS)) <= set(re.findall(r"(\w+)[`.]", " ".join(re.findall(r"`[\w.]+`", manual))))
 
 
 def test_insulator_yolo_trains_and_tests_on_sfid_as_downloaded(command, shared):

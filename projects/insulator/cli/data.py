@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         commands[name].set_defaults(action=action)
     get, check, split, convert, fog, render = commands.values()
 
-    get.add_argument("name", choices=SOURCES)
+    get.add_argument("name", choices=SOURCES, help="the dataset")
     get.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
     origin = get.add_mutually_exclusive_group()
     origin.add_argument("--archive", type=Path, metavar="FILE", help="a zip or tar file that you already have")

@@ -10,7 +10,7 @@ from insulator import __version__
 from insulator.core.errors import InsulatorError
 
 # Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
-_COMMANDS = {
+COMMANDS = {
     "app": "inspect, review and get the work order, all in the browser",
     "inspect": "find defects in a flight's photos and videos, and write reports",
     "review": "go through a flight in the browser, or merge saved verdicts",
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     try:
-        for name, summary in _COMMANDS.items():
+        for name, summary in COMMANDS.items():
             command = commands.add_parser(name, help=summary, description=summary)
             if name in arguments[:1]:
                 module = import_module(f"insulator.cli.{name}")

@@ -8,7 +8,7 @@ from insulator.cli.options import add_config_options, overrides_from
 
 def configure(parser: ArgumentParser) -> None:
     add_config_options(parser)
-    parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument("--epochs", type=int, metavar="N", help="every schedule follows it")
     parser.add_argument("--batch-size", type=int, metavar="N", help="for each process")
     parser.add_argument("--load-from", metavar="CHECKPOINT", help="fine-tune from these weights")
     parser.add_argument("--work-dir", type=Path, metavar="DIR", help="default: a new folder under work_dirs/")

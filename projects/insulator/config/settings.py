@@ -41,39 +41,48 @@ _SAVING: Values = dict(
     seconds=Amount,
 )
 # A key of the kind Any has become its short name by now, and is here to be suggested for a misspelt one.
+# tools/manual.py makes the comments into docs/settings.md.
 SETTINGS: Values = dict(
-    data_root=Text | Some[Text],
+    data_root=Text | Some[Text],  # a dataset's folder, or a list of them to join
     data=fields_of(Source, "root"),
-    image_size=Side,
-    epochs=Count | None,
-    batch_size=Count,
-    model=dict,
-    optimizer=Component,
+    image_size=Side,  # the longer side at which photos are shown, a multiple of 32
+    epochs=Count | None,  # `None` takes as many as make `schedule.steps`
+    batch_size=Count,  # for each process
+    model=dict,  # an MMDetection or MMYOLO model, without `num_classes`, `in_channels` and `strides`
+    optimizer=Component,  # any of torch's, with its `type` and `lr`; biases and norms get no weight decay
     schedule=dict(
-        curve=Literal["linear", "cosine"],
-        final=Share,
-        warmup=Share,
-        clip_norm=Positive | None,
-        steps=Count | None,
-        backbone_lr=Amount,
-        written_for=Count | None,
+        curve=Literal["linear", "cosine"],  # "linear" or "cosine", step by step
+        final=Share,  # the last rate, as a share of `optimizer.lr`
+        warmup=Share,  # the share of the steps in which the rate rises
+        clip_norm=Positive | None,  # the most that the gradient's norm may be
+        steps=Count | None,  # the run's length while `epochs` is `None`, rounded up to whole epochs
+        backbone_lr=Amount,  # a factor on the backbone's rate
+        written_for=Count | None,  # the epochs that `param_scheduler` was written for; it is stretched over the run
     ),
     augment=Augment,
     synthetic=Synthetic,
     windows=Windows,
-    train_pipeline=Some[Component] | None,
+    train_pipeline=Some[Component] | None,  # MMDetection's transforms, in place of `augment` and `synthetic`
     inference=dict | None,
-    presets=dict | None,
-    distillation=dict(teacher=dict | None, checkpoint=Text | None, weight=Amount, temperature=Positive, fm_nms=bool),
-    seed=Whole,
-    load_from=Text | None,
-    work_dir=Text | None,
-    val_interval=Count | None,
-    ema_window=Share | None,
-    precision=Literal["auto", "bf16", "fp32"],
-    cuda_graph=bool | Literal["always"],
-    cache_gb=Amount,
-    **dict.fromkeys(("compile", "tensorboard", "resume", "find_unused_parameters"), bool),
+    presets=dict | None,  # other ways to run the same weights, by name
+    distillation=dict(
+        teacher=dict | None,  # the changes to `model` that make the teacher
+        checkpoint=Text | None,  # a trained teacher; `None` trains one first, with the student's recipe
+        weight=Amount,  # λ_D
+        temperature=Positive,  # softens the class scores
+        fm_nms=bool,  # feature-map NMS on the teacher's outputs
+    ),
+    seed=Whole,  # of the initial weights, the order of photos and the augmentation
+    load_from=Text | None,  # a checkpoint to fine-tune from
+    work_dir=Text | None,  # without one, a new folder in `work_dirs/`
+    val_interval=Count | None,  # in epochs; `None` validates about 15 times, and about every 1,000 steps in a long run
+    ema_window=Share | None,  # weights are averaged over about this share of the steps so far; `None` turns that off
+    precision=Literal["auto", "bf16", "fp32"],  # "bf16", "fp32", or "auto" for bf16 where the hardware has it
+    cuda_graph=bool | Literal["always"],  # replay steps as a CUDA graph; "always" also in the cases that are untried
+    compile=bool,  # `torch.compile` inside that graph
+    cache_gb=Amount,  # memory for decoded photos, in each process
+    tensorboard=bool,  # write TensorBoard's events, which needs that package
+    **dict.fromkeys(("resume", "find_unused_parameters"), bool),
     **dict.fromkeys(("custom_imports", "env_cfg", "log_processor", "visualizer", "model_wrapper_cfg"), dict),
     **dict.fromkeys(("val_evaluator", "test_evaluator"), dict | list[dict] | None),
     custom_hooks=list[Component],

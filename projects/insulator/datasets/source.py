@@ -25,12 +25,12 @@ class Source:
     """A config's `data_root` and `data`."""
 
     root: str | Sequence[str]
-    rename: Mapping[Any, Text | None] | None = None
-    keep_split: bool = False
+    rename: Mapping[Any, Text | None] | None = None  # old class name to new, or to None to drop the class
+    keep_split: bool = False  # keep copies of held-out photos in train, and mark the results as leaky
     seed: Whole = 0  # of carved splits and folds; apart from the run's seed, so that all seeds are scored alike
-    shares: Some[Positive] | None = None  # of the training steps, for each of several roots
-    fold: _Fold | None = None  # (k, n): pool train and val, and validate on the k-th of n parts
-    train_on_val: bool = False  # pool train and val, and do not validate
+    shares: Some[Positive] | None = None  # of the steps, for each dataset; your own `data_root` inherits none
+    fold: _Fold | None = None  # (k, n): pool train and val, and validate on part k of n, counted from 0
+    train_on_val: bool = False  # pool train and val, and do not validate; best.pth then has no thresholds
 
     def load(self) -> Dataset:
         dataset = load_dataset(

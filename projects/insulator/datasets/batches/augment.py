@@ -21,12 +21,12 @@ class Augment:
     crop: Positive = 1.0  # side of a training image, as a share of `image_size`
     mosaic: Share = 1.0  # chance that an image is four crops rather than one
     plain_end: Share = 0.05  # share of the epochs, at the end, with no mosaics
-    zoom: Bounds = (0.5, 1.5)
+    zoom: Bounds = (0.5, 1.5)  # least and most scale
     far: Share = 0.0  # chance that a photo is first shrunk to between 0.2 and 0.5 of its size
     stretch: _Stretch = 1.0  # most that the aspect ratio is multiplied or divided by
     rotate: _Degrees = 0.0  # degrees either way
     turn: Share = 0.0  # chance of any angle at all. Strings lose their boxes, so it needs a `StringHead`
-    flip: Share = 0.5
+    flip: Share = 0.5  # chance of this, and of each of the next two
     flip_vertical: Share = 0.0
     transpose: Share = 0.0
     focus: Share = 0.0  # chance that a crop is centred near a box rather than anywhere
@@ -44,7 +44,7 @@ class Augment:
 class Windows:
     """A config's `windows`: how an examiner's training windows are drawn. Each chance is of what remains."""
 
-    on_defects: Share = 0.55
+    on_defects: Share = 0.55  # the chance that a window lies on a labelled defect
     on_candidates: Share = 0.55  # of the first network, true or false
     on_ends: Share = 0.5  # of a string; otherwise anywhere on it
     steel: Share = 0.15  # the chance that drawn members of a tower cross it
@@ -55,7 +55,7 @@ class Synthetic:
     """A config's `synthetic`."""
 
     share: Fraction = 0.5  # of the training images
-    uses: Count = 6  # how often each scene is drawn
+    uses: Count = 6  # how often each scene is drawn; raise it if rendering holds up a GPU
     marks: bool = True  # fractures, chips and burns, besides missing discs
     backgrounds: Text | None = None  # a folder of photos with no insulator, besides the training photos' free parts
 
