@@ -15,7 +15,7 @@ _DIMMEST = 64  # of 255: the brightest hundredth of the box must pass this
 _LEAST_CONTRAST = 40
 _CLIPPED, _MOST_CLIPPED, _PALE = 250, 0.45, 150
 _LEAST_SHARPNESS = 3.5
-_FIRM, _LEAST_RHYTHM = 1.4, 0.13
+_FIRM, _LEAST_RHYTHM = 1.4, 0.1
 
 _ANGLES = np.arange(12) * np.pi / 12
 _CURVATURES = np.array([np.cos(_ANGLES) ** 2, np.sin(2 * _ANGLES), np.sin(_ANGLES) ** 2], np.float32).T
@@ -59,13 +59,19 @@ def _curvature(grey: np.ndarray, smoothing: float) -> np.ndarray:
 
 
 def _rhythm(grey: np.ndarray) -> float:
-    """How much better the edges match themselves after some step than after half of it, at most 1."""
-    best, (down, across) = 0.0, _LAGS
+    """How much better the edges match themselves after some step than after half of it, at most 1.
+
+    They must do so again after a second step, or two wires across a road would pass.
+    """
+    best = 0.0
     while max(grey.shape) >= 24 and min(grey.shape) >= 6:
         edges = np.array([cv2.Sobel(cv2.GaussianBlur(grey, (0, 0), 0.7), -1, 1 - axis, axis) for axis in (0, 1)])
-        padded = grey.shape[0] + 24, grey.shape[1] + 24
+        padded = grey.shape[0] + 44, grey.shape[1] + 44
         spectra = np.fft.rfft2(edges / (np.hypot(*edges) ** 0.5 + 1), padded)
         match = np.fft.irfft2((np.abs(spectra) ** 2).sum(0), padded)
-        halfway = np.maximum(match[down // 2, across // 2], match[(down + 1) // 2, (across + 1) // 2]).clip(0)
-        best, grey = max(best, float((match[down, across] - halfway).max() / max(match[0, 0], 1))), cv2.pyrDown(grey)
+        first, second = (
+            match[*step] - np.maximum(match[*twice_half // 2], match[*(twice_half + 1) // 2]).clip(0)
+            for step, twice_half in ((_LAGS, _LAGS), (2 * _LAGS, 3 * _LAGS))
+        )
+        best, grey = max(best, float(np.minimum(first, 2 * second).max() / max(match[0, 0], 1))), cv2.pyrDown(grey)
     return best
