@@ -8,13 +8,20 @@ import argparse
 import math
 import time
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
+from insulator.core.photo import Photo, is_photo
 from insulator.inference.boxes import Place
+from insulator.inference.exported import thresholds_of
+from insulator.inspection import Box, Shot, Tower, load_model
 from insulator.inspection.defects.rays import Sight, View, group_sights
 from insulator.inspection.media import Capture, Position
+from insulator.inspection.records import Settings
+from insulator.inspection.settling import blank_flight, settle
 
 ORIGIN, SIZE, METRES_A_DEGREE = Position(47, 8), (5280, 3956), 111_195
 FOUND, FALSE, HIDDEN_END, COUNTED, MISCOUNTED = 0.7, 0.15, 0.25, 0.5, 0.1
@@ -186,14 +193,46 @@ def merges():
         )
 
 
+def card_of(towers, defects):
+    """Towers 330 m apart with 200 photos each, as an inspection's journal holds them."""
+    shots = []
+    for tower in range(towers):
+        flight = fly(tower % 4, photos=200, defects=defects)  # the same four, so that sizes can be compared
+        for view in flight.views:
+            north, east = view.capture.drone
+            capture, name = view.capture._replace(drone=Position(north + 0.003 * tower, east)), f"{tower}_{view.photo}"
+            boxes = tuple(
+                Box(each.label, 0.5, each.box, place=each.place) for each in flight.sights if each.view is view
+            )
+            shots.append(Shot(f"{name}.jpg", None, None, *SIZE, capture, boxes, digest=name))
+    return shots, [Tower(f"T{n}", Position(ORIGIN[0] + 0.003 * n, ORIGIN[1])) for n in range(towers)]
+
+
+def detection_time(folder):
+    """Processor time for a photo, once the model is warm."""
+    model, photos = load_model(workers=1), list(filter(is_photo, sorted(folder.iterdir())))
+    for _ in range(2):
+        start = time.process_time()
+        for path in photos:
+            model.findings(Photo(path), thresholds_of(model.spec))
+    return (time.process_time() - start) / len(photos)
+
+
 def speed():
-    print("| Defects on the tower | Sights in 200 photos | Processor time, ms a photo |")
-    for defects in (1, 4, 12):
-        flights, start = [fly(seed, photos=200, defects=defects) for seed in range(3)], time.process_time()
-        for flight in flights:
-            group_sights(flight.sights, flight.views)
-        sights = sum(len(flight.sights) for flight in flights) // 3
-        print(f"| {defects} | {sights} | {(time.process_time() - start) / 0.6:.1f} |", flush=True)
+    """All that a run does between detection and the reports, of which grouping is the most."""
+    detecting = {folder: detection_time(folder) for folder in args.beside}
+    print(*(f"Detection in {folder}: {1000 * each:.0f} ms a photo" for folder, each in detecting.items()), sep="\n")
+    print("| Towers | Defects a tower | Sights a tower | Processor time, ms a photo | Share of detection |")
+    settings = Settings("", "", "", {"broken": 0.3, "insulator": 0.3}, "insulator", {"broken": 1}, [], 50, 0.5)
+    for towers, defects in ((4, 1), (4, 4), (4, 12), (16, 4), (64, 4)):
+        shots, listed = card_of(towers, defects)
+        with TemporaryDirectory() as folder:
+            start = time.process_time()
+            settle(shots, settings, listed, blank_flight(Path(folder), settings), None)
+            seconds = (time.process_time() - start) / len(shots)
+        shares = ", ".join(f"{seconds / each:.1%}" for each in detecting.values())
+        sights = sum(len(shot.boxes) for shot in shots) // towers
+        print(f"| {towers} | {defects} | {sights} | {1000 * seconds:.1f} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -205,5 +244,6 @@ if __name__ == "__main__":
         "--seed", type=int, default=1000, help="the first tower's. The method was developed on 0 to 299"
     )
     parser.add_argument("--cases", nargs="+", choices=CASES)
+    parser.add_argument("--beside", nargs="+", type=Path, default=[], help="folders of photos to time detection on")
     args = parser.parse_args()
     modes[args.mode]()

@@ -15,7 +15,7 @@ _DIMMEST = 64  # of 255: the brightest hundredth of the box must pass this
 _LEAST_CONTRAST = 40
 _CLIPPED, _MOST_CLIPPED, _PALE = 250, 0.45, 150
 _LEAST_SHARPNESS = 3.5
-_FIRM, _LEAST_RHYTHM = 1.4, 0.1
+_FIRM, _LEAST_RHYTHM = 1.4, 0.05
 
 _ANGLES = np.arange(12) * np.pi / 12
 _CURVATURES = np.array([np.cos(_ANGLES) ** 2, np.sin(2 * _ANGLES), np.sin(_ANGLES) ** 2], np.float32).T
@@ -73,5 +73,7 @@ def _rhythm(grey: np.ndarray) -> float:
             match[*step] - np.maximum(match[*twice_half // 2], match[*(twice_half + 1) // 2]).clip(0)
             for step, twice_half in ((_LAGS, _LAGS), (2 * _LAGS, 3 * _LAGS))
         )
-        best, grey = max(best, float(np.minimum(first, 2 * second).max() / max(match[0, 0], 1))), cv2.pyrDown(grey)
+        by_chance = 3 / math.sqrt(grey.size)  # few pixels often match themselves
+        best = max(best, float(np.minimum(first, 2 * second).max() / max(match[0, 0], 1)) - by_chance)
+        grey = cv2.pyrDown(grey)
     return best
