@@ -1,3 +1,3 @@
 """Find insulator defects in drone photos of power lines."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
