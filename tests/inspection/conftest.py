@@ -179,7 +179,7 @@ def say():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     """Chromium, or the Firefox whose path is in INSULATOR_FIREFOX. Playwright 1.66 cannot drive that, and 1.64 can."""
     from playwright.sync_api import sync_playwright
 
@@ -188,7 +188,11 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            options = {
+                "downloads_path": tmp_path_factory.getbasetemp(),
+                "firefox_user_prefs": {"focusmanager.testmode": True},
+            }
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox, **options)
         else:
             arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
             yield playwright.chromium.launch(executable_path=chromium, args=arguments)

@@ -1,11 +1,13 @@
 """The review in a browser: the page opened from disk, and the same page from `insulator review`."""
 
 import http.client
+import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ from insulator.inspection import Box, inspect, load_flight, review
 from insulator.inspection.store import Journal, open_journal
 
 pytestmark = pytest.mark.slow
+in_chromium = pytest.mark.skipif("INSULATOR_FIREFOX" in os.environ, reason="its driver cannot do this")
 expect.set_options(timeout=20_000)
 
 
@@ -71,6 +74,10 @@ def judge(page, card, key):
 
 
 def saved(page, folder):
+    if os.environ.get("INSULATOR_FIREFOX"):  # its driver reports no download
+        page.click("#save")
+        page.wait_for_timeout(2000)
+        return (folder.parent / "verdicts.json").rename(folder / f"{time.time()}.json")
     with page.expect_download() as download:
         page.click("#save")
     return shutil.copy(download.value.path(), folder / download.value.path().name)
@@ -341,6 +348,7 @@ def test_a_tab_never_saves_into_another_flight_that_took_its_folders_name(flight
     assert ([edit.author for edit in load_flight(moved).edits], load_flight(other.folder).edits) == (["Bea"], [])
 
 
+@in_chromium
 def test_a_double_click_judges_nothing_unseen(flight, visit):
     page = visit(flight.folder)
     page.click("#start")
@@ -436,9 +444,8 @@ def test_the_server_answers_only_its_own_page(flight, serve):
         assert status(address.path + path) == 404
 
 
-def test_a_finger_pans_the_map_and_a_pinch_zooms_the_photo_on_a_phone(flight, visit, browser):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("only Chromium can be sent a gesture")
+@in_chromium
+def test_a_finger_pans_the_map_and_a_pinch_zooms_the_photo_on_a_phone(flight, visit):
     page = visit(flight.folder, viewport={"width": 390, "height": 844}, has_touch=True)
     touch = page.context.new_cdp_session(page)
     page.locator("#plot").scroll_into_view_if_needed()
@@ -460,6 +467,7 @@ def test_a_finger_pans_the_map_and_a_pinch_zooms_the_photo_on_a_phone(flight, vi
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+@in_chromium
 def test_filters_and_printing(flight, visit):
     page = visit(flight.folder)
     cards = page.locator(".card")

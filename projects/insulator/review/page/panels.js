@@ -197,7 +197,7 @@ function defectFacts(defect) {
 
 /** @type {(shot: Shot, mark?: Mark) => [string, Child][]} */
 function shotFacts(shot, mark) {
-  const angles = [shot.heading !== undefined && `heading ${shot.heading.toFixed(0)}°`, shot.pitch !== undefined && `pitch ${shot.pitch}°`];
+  const angles = [shot.heading !== undefined && `heading ${shot.heading.toFixed(0)}°`, shot.pitch !== undefined && `pitch ${Math.round(shot.pitch)}°`];
   const whose = shot.aimed ? "of the target, by rangefinder" : "of the drone";
   return [
     ...(mark?.defect ? defectFacts(defectOf(mark)) : []),

@@ -11,6 +11,7 @@ const DOUBLE_TAP = 400; // milliseconds
  * @type {{shot: Shot, mark?: Mark, walk?: Mark[], step: number, sheet: boolean, tiles: number, since: number, label: string, merging?: boolean, muted?: boolean, fromSheet?: boolean, noteOver?: Set<string>}}
  */
 const now = { shot: report.shots[0], step: 0, sheet: false, tiles: TILES, since: 0, label: report.grades[0]?.[0] ?? report.stringClass };
+const typedIn = new Set(); // the fields of counts that are not saved yet
 let depth = history.state?.depth ?? 0; // of this page's entries in the browser's history
 
 const placesWithPhotos = () => ranked.filter((place) => place.shots.length);
@@ -20,6 +21,7 @@ const marksOf = (shot) => shot.boxes.filter((mark) => !mark.gone);
 /** @type {(shot: Shot, mark?: Mark, region?: Corners, sheet?: boolean) => void} */
 function go(shot, mark, region, sheet = false) {
   saveNote();
+  saveCounts();
   if (!viewer.open) {
     now.fromSheet = false;
     viewer.showModal();
@@ -173,12 +175,14 @@ function saveNote() {
 const noteOf = (mark) => (mark.defect ? defectOf(mark).note : (mark.opinion.note ?? ""));
 
 function saveCounts() {
-  const [disc, discs] = [field("disc"), field("discs")];
+  const [disc, discs, lost] = ["disc", "discs", "lost"].map(field);
+  if (typedIn.delete(lost) && lost.reportValidity()) edit({ lost: lost.value ? lost.valueAsNumber : null });
+  if (![typedIn.delete(disc), typedIn.delete(discs)].includes(true)) return;
   const valid = disc.checkValidity() && discs.checkValidity();
+  hint("");
   if (valid && !disc.value && !discs.value) edit({ disc: null });
   else if (valid && disc.valueAsNumber <= discs.valueAsNumber) edit({ disc: [disc.valueAsNumber, discs.valueAsNumber] });
-  else return hint(disc.value && discs.value ? "Not saved: count from 1, up to the number of discs in the string." : "Not saved until both numbers are there.");
-  hint("");
+  else hint(disc.value && discs.value ? "Not saved: count from 1, up to the number of discs in the string." : "Not saved until both numbers are there.");
 }
 
 /** @param {boolean} checked */
@@ -192,9 +196,10 @@ function check(checked) {
 /** Leave a field, or stop drawing or merging. Return whether there was anything to leave. */
 function leaveMode() {
   const wasBusy = stage.abandon() || now.muted || now.merging || isTyping();
+  hint("");
+  saveCounts();
   viewer.focus();
   now.muted = now.merging = false;
-  hint("");
   renderWorkspace();
   return wasBusy;
 }
@@ -334,8 +339,8 @@ function startWorkspace() {
     else renderWorkspace();
     viewer.focus();
   };
-  $("disc").onchange = $("discs").onchange = saveCounts;
-  $("lost").onchange = () => field("lost").reportValidity() && edit({ lost: field("lost").value ? field("lost").valueAsNumber : null });
+  $("counts").oninput = ({ target }) => typedIn.add(target);
+  $("counts").onchange = saveCounts;
   $("priority").onchange = () => (edit({ priority: field("priority").value || null }), viewer.focus());
   $("note").oninput = () => (now.noteOver ??= new Set($("note").dataset.over?.split("\n")));
   $("note").onblur = () => (saveNote(), showSaving());
