@@ -30,7 +30,8 @@ def read_urgency(path: Path) -> tuple[Step, ...]:
         raise InsulatorError(f"{path}: cannot be read as an urgency table in CSV ({error})") from error
     rows = csv.reader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count))
     headings, steps = [cell.strip().replace(" ", "_") for cell in next(rows, [])], []
-    if "urgency" not in headings or not set(headings) <= set(Step._fields):
+    known, others = set(Step._fields), set(headings) - {"", *Step._fields}
+    if "urgency" not in headings or (others and not known <= set(headings)):  # one of those may be misspelt
         raise InsulatorError(f"{path}: an urgency table's columns are {', '.join(Step._fields)}")
     for row in (row for row in rows if "".join(row).strip()):
         cells = {heading: cell.strip(" %").replace(",", ".") for heading, cell in zip(headings, row, strict=False)}
