@@ -3,10 +3,12 @@
 It needs Chromium and Poppler. benchmarks/publish.py draws the plots of the papers' tables.
 """
 
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,19 +18,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.patches import FancyBboxPatch
 from PIL import Image, ImageOps
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from insulator.apis import load_detector
 from insulator.core.drawing import draw_boxes, sheet_of
 from insulator.core.photo import Photo
-from insulator.datasets.synthetic import write_flight
 from insulator.datasets.synthetic.designs import Material, design
 from insulator.datasets.synthetic.paint import Dice, over
 from insulator.datasets.synthetic.scene import VARIED
 from insulator.datasets.synthetic.strings import Bundle, Pose
 from insulator.datasets.synthetic.surroundings import lattice
 from insulator.inference.detector import Detector
-from insulator.inspection import inspect, review
 
 OUT = Path(__file__).parents[1] / "docs" / "pictures"
 STOCK, CHANGED = "#e9edf2", "#ffd9a0"  # a layer of YOLOv5s, and one that a paper changes
@@ -97,29 +97,39 @@ def stages(folder: Path) -> None:
 
 
 def pages(folder: Path) -> None:
-    """The app's sample, reviewed in a browser as the tutorial does it, and its work order."""
-    write_flight(folder / "card", folder / "towers.csv")
-    inspect(folder / "card", report := folder / "line-7", towers=folder / "towers.csv")
-    command = [sys.executable, "-m", "insulator", "review", report, "--no-browser", "--author", "Sample"]
-    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    try:
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport=dict(width=1280, height=760))
-            page.goto(server.stdout.readline().split()[-1])
-            page.wait_for_timeout(2000)
-            page.screenshot(path=OUT / "overview.jpg", quality=85)
-            page.click("#start")
+    """The app's sample from its card to its work order, as docs/first_flight.md does it."""
+    command = [sys.executable, "-m", "insulator", "app", "--sample", "--no-browser"]
+    home = dict(HOME=str(folder), XDG_DATA_HOME=str(folder), LOGNAME="Sample")  # apart from your own flights
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | home) as app,
+        ExitStack() as stack,
+        sync_playwright() as playwright,
+    ):
+        stack.callback(app.terminate)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        start = browser.new_context(viewport=dict(width=1280, height=760)).new_page()
+        start.context.set_default_timeout(180_000)
+
+        def shoot(page: Page, name: str) -> None:
             page.wait_for_timeout(3000)
-            page.screenshot(path=OUT / "review.jpg", quality=85)
-            for _ in range(4):
-                page.keyboard.press("c")
-                page.wait_for_timeout(1000)
-    finally:
-        server.terminate()
-        server.wait()
-    review(report, dataset=False)
-    subprocess.run(["pdftoppm", "-png", "-r", "75", "-l", "2", report / "work_order.pdf", folder / "page"], check=True)
+            page.screenshot(path=OUT / name, quality=85)
+
+        start.goto(app.stdout.readline().split()[-1])
+        start.wait_for_selector("#of-towers *")
+        shoot(start, "app.jpg")
+        start.click("#start")
+        with start.expect_popup() as opened:
+            start.click("#review")
+        shoot(review := opened.value, "overview.jpg")
+        review.click("#start")
+        shoot(review, "review.jpg")
+        for _ in range(4):
+            review.keyboard.press("c")
+            review.wait_for_timeout(2000)
+        order = start.request.get(start.locator("#pdf").evaluate("link => link.href")).body()
+        start.click("#quit")
+    (folder / "order.pdf").write_bytes(order)
+    subprocess.run(["pdftoppm", "-png", "-r", "75", "-l", "2", folder / "order.pdf", folder / "page"], check=True)
     first, second = (ImageOps.expand(Image.open(path), 1, "grey") for path in sorted(folder.glob("page-*.png")))
     sheet_of([[("The stops", first), ("An entry for each defect", second)]]).save(OUT / "work_order.jpg", quality=85)
 

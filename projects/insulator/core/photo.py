@@ -75,9 +75,9 @@ class Photo:
     `width` and `height` are those of the upright photo, and every box in the project is in those pixels.
     """
 
-    def __init__(self, source: Path | np.ndarray) -> None:
+    def __init__(self, source: str | Path | np.ndarray) -> None:
         """`source` is a file, or (H, W, 3) RGB bytes such as a video frame."""
-        self._source = source
+        self._source = source = Path(source) if isinstance(source, str) else source
         self._decoded: dict[int, np.ndarray] = {}  # by how many times it was reduced
         self._most_reduction, self._plain_jpeg = 1, False
         if isinstance(source, np.ndarray):
