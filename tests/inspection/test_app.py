@@ -65,7 +65,7 @@ def choose(page, what, *names):
 @pytest.mark.slow
 def test_from_the_card_to_the_work_order(launch, page, card, home):
     rows = "".join(f"{n + 1},<b>{name}{n},{47 + n / 1000},8\n" for n, name in enumerate("ABCDEF"))
-    (card / "towers.csv").write_text(f'No.,"Kennung, neu",lat,lon\n{rows}')
+    (card / "towers.csv").write_text(f'No.,"Kennung, neu",Hoch,Quer\n{rows}')
     app, url = launch()
     page.goto(url)
     choose(page, "photos", "card")
@@ -73,6 +73,10 @@ def test_from_the_card_to_the_work_order(launch, page, card, home):
     page.get_by_text("Choose this folder").click()
     expect(page.locator("#of-photos")).to_have_text("7 photos.")
     choose(page, "tower list", "towers.csv")
+    expect(page.locator("#of-towers")).to_contain_text("No header row names the columns")
+    for field, column in {"#north": "Hoch", "#east": "Quer"}.items():
+        with page.expect_response("**/preview"):
+            page.locator(field).select_option(column)
     expect(page.locator("#of-towers")).to_contain_text("not clear which column names the towers")
     expect(page.locator("#start")).to_be_disabled()
     page.locator("#name").select_option("Kennung, neu")

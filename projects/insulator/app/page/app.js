@@ -107,7 +107,7 @@ function choices() {
     photos: $("photos").value.trim(),
     towers: $("towers").value.trim(),
     tower_id: values("name", "second-name"),
-    tower_position: values("north", "east"),
+    tower_position: $("north").value && $("east").value ? values("north", "east") : [],
     tower_crs: $("crs").value,
     tower_distance: $("distance").valueAsNumber || BLANK.tower_distance,
     previous: $("previous").value,

@@ -208,7 +208,7 @@ def _degrees(written: str, hemispheres: str) -> float | None:
     text = " ".join(written.upper().replace(",", ".").replace("−", "-").lstrip("'").split())
     for letter, words in _IN_WORDS.items():
         text = re.sub(words, letter, text)
-    text = text.translate(str.maketrans("度分秒", "°′″"))
+    text = text.translate(str.maketrans("度分秒．－", "°′″.-"))
     match = _ANGLE.fullmatch(re.sub(r"^([NSEW]) ", r"\1", text))
     try:
         if not match:
