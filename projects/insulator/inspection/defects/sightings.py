@@ -145,7 +145,7 @@ def _with_urgency(defects: Sequence[Defect], settings: Settings) -> Iterable[Def
     Where a tower's photos do agree on defects, one that only one photo shows adds to no other until it is reviewed.
     """
     repeated = (each.shot for defect in defects if len(defect.sightings) > 1 for each in defect.sightings)
-    overlapping = {shot.tower for shot in repeated if shot.tower and not shot.kept}
+    overlapping = {shot.tower for shot in repeated if shot.tower}
     on: dict[Hashable, dict[str, int]] = defaultdict(dict)
     for defect in defects:
         is_lone = defect.state == "suspected" and defect.views == 1 and defect.sightings[0].shot.tower in overlapping

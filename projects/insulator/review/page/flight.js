@@ -80,6 +80,7 @@
  * @property {boolean} [hadDefects]
  * @property {boolean} [wasInspected]
  * @property {Shot[]} shots those of the last run
+ * @property {Shot[]} [kept] and the others
  * @property {Defect[]} defects the open ones, the worst first
  * @property {boolean} [closedSince]
  * @property {string} evidence its status, but for its defects
@@ -157,7 +158,7 @@ for (const shot of report.shots) {
     batches.push({ id: `No ${report.place}`, photos: 0, shots: [], defects: [], evidence: "", status: "" });
   }
   shot.place = shot.tower === undefined ? batches[batches.length - 1] : report.towers[shot.tower];
-  if (!shot.kept) shot.place.shots.push(shot);
+  (shot.kept ? (shot.place.kept ??= []) : shot.place.shots).push(shot);
   for (const mark of shot.boxes) {
     Object.assign(mark, { shot, origin: { label: mark.label, box: mark.box, score: mark.score ?? null }, opinion: {} });
     if (mark.group && !tracks.get(mark.group)?.push(mark)) tracks.set(mark.group, [mark]);
@@ -232,7 +233,7 @@ function isLone(defect) {
   /** @param {Mark} mark */
   const isRepeated = (mark) => mark.defect && findingOf(mark) === mark && defectOf(mark).marks.length > 1;
   if (defect.state !== "suspected" || defect.counted.length > 1 || !place.at) return false;
-  return (defect.lone ??= place.shots.some((shot) => shot.boxes.some(isRepeated)));
+  return (defect.lone ??= [...place.shots, ...(place.kept ?? [])].some((shot) => shot.boxes.some(isRepeated)));
 }
 
 /** The discs that a defect's whole string has lost, and how urgent that makes it. @param {Defect} defect */
