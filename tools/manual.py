@@ -26,7 +26,7 @@ from insulator.inference.stages import ORDERS, MapLook
 
 ROOT = Path(__file__).parents[1]
 SITE = ROOT / "build" / "manual"
-PAGES = ("*.md", "LICENSE", "docs/**/*.md", "docs/**/*.png", "docs/**/*.jpg", "docs/**/*.svg", "[dr]*/README.md")
+PAGES = ("*.md", "LICENSE", "docs/**/*.*", "data/README.md", "results/README.md")
 GENERATED = "<!-- tools/manual.py writes this page from the code. -->"
 
 
@@ -113,12 +113,16 @@ def _fields(section: type, *but: str) -> str:
 
 
 def build_site() -> int:
-    """The pages keep their places in the checkout, so that a link works in both, and one to any other file is dead."""
+    """The pages keep their places in the checkout, so that a link works in both."""
     shutil.rmtree(SITE, ignore_errors=True)
     for path in {path for pattern in PAGES for path in ROOT.glob(pattern)}:
         (copy := SITE / "pages" / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         path.copy(copy)
-    (ROOT / "docs" / "zensical.toml").copy_into(SITE)
+    (SITE / "pages" / "docs" / "zensical.toml").move_into(SITE)
+    for page in SITE.rglob("*.md"):  # Zensical checks links to pages, anchors and images, but to no other file
+        for target in re.findall(r"\]\(([^:#)\s]+)\)", page.read_text("utf-8")):
+            if not (page.parent / target).is_file():
+                sys.exit(f"{page.relative_to(SITE / 'pages')} links to {target}, which is no part of the manual")
     return subprocess.run([sys.executable, "-m", "zensical", "build", "--strict"], cwd=SITE).returncode
 
 
