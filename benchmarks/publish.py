@@ -38,16 +38,27 @@ OVERVIEW = ("Row", "mAP50", "mAP50 in fog", "mAP50-95", "Pretraining", "Epochs",
 
 def page(text: str, results: Path = PUBLISHED, plots: Path | None = None) -> str:
     """`text` with its tables written anew. The plots are drawn only if `plots` gives their folder."""
-    blocks, costs, said = [], Costs([results], None), set[str]()
+    blocks: list[str] = []
+    costs, said = Costs([results], None), set[str]()
+
+    def add_papers(sheets: list[Sheet], data: str, protocol: str) -> None:
+        for sheet in [sheet for sheet in sheets if sheet.data == data and sheet.table.name in PAPERS]:
+            for outcome in sheet.outcomes:
+                outcome.cost = costs.of(outcome.sized)
+            blocks.extend([f"### {sheet.table.title}", _once(_paper_table(sheet), said)])
+            blocks.extend(_plots(sheet, f"{sheet.table.name}-{data}-{protocol}", plots))
+
     for protocol in PROTOCOLS:
         sheets = fill_tables(["all", *PAPERS], Options(protocol=protocol, results=results, report=False))
         for overview in [sheet for sheet in sheets if sheet.data and sheet.table.name == "all"]:
             blocks += [f"## The {protocol} protocol on {overview.data.upper()}", _once(_overview(overview), said)]
-            for sheet in [sheet for sheet in sheets if sheet.data == overview.data and sheet is not overview]:
-                for outcome in sheet.outcomes:
-                    outcome.cost = costs.of(outcome.sized)
-                blocks += [f"### {sheet.table.title}", _once(_paper_table(sheet), said)]
-                blocks += _plots(sheet, f"{sheet.table.name}-{sheet.data}-{protocol}", plots)
+            add_papers(sheets, overview.data, protocol)
+    if not blocks:
+        blocks += [
+            "## The papers' tables",
+            "**No row has been trained under a protocol yet**, so our only figures here are sizes.",
+        ]
+        add_papers([sheet for sheet in sheets if "GFLOPs" in sheet.table.paper_columns], "", "")
     return GENERATED.sub(lambda _: "\n" + "".join(f"{block}\n\n" for block in blocks), text)
 
 
@@ -66,8 +77,10 @@ def _overview(sheet: Sheet) -> Section:
 
 def _paper_table(sheet: Sheet) -> Section:
     laid_out = sections(sheet.table, sheet.outcomes, tabulate(sheet.outcomes), sheet.data)
-    columns, gains = dict(laid_out["main"].columns), laid_out["gains"].columns
+    columns, gains = dict(laid_out["main"].columns), laid_out["gains"].columns if "gains" in laid_out else {}
     notes = [note for note in laid_out["main"].notes if note != sheet.table.paper_note]  # the page says that itself
+    if not any(each.results for each in sheet.outcomes):
+        columns.pop("mAP50")
     if "Paper: GFLOPs" in columns:
         notes += laid_out["cost"].notes
     if len(over := set(gains.get("Over", ())) - {""}) == 1:
@@ -110,7 +123,7 @@ def main() -> int:
     parser.add_argument("--page", type=Path, default=PAGE, help="a copy of the page, for a rehearsal")
     args = parser.parse_args()
     options = Options(protocol=args.protocol, jobs=args.jobs, work_dir=args.work_dir, results=args.results)
-    failures = {}
+    failures: dict[str, str] = {}
     for data in args.data:
         training = replace(options, overrides={"data_root": data}, rows=args.rows, report=False)
         failures |= run_benchmark(["all"], training)

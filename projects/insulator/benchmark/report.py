@@ -55,7 +55,7 @@ def sections(table: Table, outcomes: Sequence[Outcome], figures: Sequence[Figure
             if key == "mAP50" or any(key in row for row in figures):
                 cells[f"{key} ({_UNITS[key]})" if key in _UNITS else key] = [_cell(row, key) for row in figures]
             for column in [column for column, ours in printed.items() if ours == key]:
-                cells[f"Paper: {column}"] = _as_printed([each.row.paper.get(column) for each in outcomes])
+                cells[f"Paper: {column}"] = [str(each.row.paper.get(column, "")) for each in outcomes]
         return cells
 
     main = list(dict.fromkeys([*printed.values(), "P", "R", "mAP50"]))
@@ -110,12 +110,6 @@ def _cell(row: Figures, key: str) -> str:
     form = _FORMATS.get(key, ".1f")
     bounds = f" [{row[f'{key} low']:{form}}, {row[f'{key} high']:{form}}]" if f"{key} low" in row else ""
     return f"{row[key]:{form}}{bounds}"
-
-
-def _as_printed(values: Sequence[float | None]) -> list[str]:
-    """All with as many decimals as the longest has."""
-    decimals = max(len(f"{value or 0:g}".partition(".")[2]) for value in values)
-    return ["" if value is None else f"{value:.{decimals}f}" for value in values]
 
 
 def _accuracy_notes(outcomes: Sequence[Outcome]) -> list[str]:

@@ -136,7 +136,7 @@ def _row(given: Any, path: Path, number: int, columns: tuple[str, ...]) -> Row:
         raise InsulatorError(f"{where}: `paper` needs a number or None for each of the {len(columns)} `paper_columns`")
     if not isinstance(modules := given.get("modules", ()), list | tuple):
         raise InsulatorError(f"{where}: `modules` must be a list of names")
-    paper = {column: value for column, value in zip(columns, printed, strict=True) if value is not None}
+    paper = {column: float(value) for column, value in zip(columns, printed, strict=True) if value is not None}
     name = str(given.get("name", config.stem))
     return Row(name, config, given.get("versus"), paper, given.get("note", ""), tuple(modules))
 
