@@ -27,7 +27,7 @@ CHANGES = {
     "lost": [0, 2, None],
 }
 IN_PAGE = """
-for (const edit of later) absorb(edit);
+for (const edit of later) allDefects() && absorb(edit);  // as the page does, which keeps what it has worked out
 const defects = allDefects();
 const towers = rankPlaces(defects).filter((place) => place.at);
 return [

@@ -180,17 +180,18 @@ def test_an_earlier_flights_defect_is_shown_with_the_new_photos_of_its_place(tmp
     assert [each.state for each in review(autumn.folder, saved(page, tmp_path)).defects] == ["repaired"]
 
 
-def test_a_reviewers_own_kinds_and_urgent_strings_reach_the_reports(flight, visit, tmp_path):
+def test_a_reviewers_own_kinds_and_urgent_strings_reach_the_reports(flight, visit, tmp_path, table):
     page = visit(flight.folder, "nest")  # which also answers the question for the kind
     page.locator("#towers tr", has_text="No findings").click()
     press(page, "ArrowRight", "d", "Escape", "d")
     drag(page, (10, 10), (60, 50))
     page.select_option("#label", "")
     page.mouse.click(*on_screen(page, 200, 120))
-    press(page, "p", "p", "Escape")
+    press(page, "p", "p", "[", "[", "ArrowRight", "ArrowDown", "ArrowDown", "n", "x", "Escape", "Escape")
     expect(page.locator("#towers .name").first).to_have_text("D")
     first, *_ = review(flight.folder, saved(page, tmp_path)).towers
     assert [(each.label, each.urgency) for each in first.defects] == [("insulator", "urgent"), ("nest", "normal")]
+    assert [row["note"] for row in table(flight.folder / "photos.csv") if row["note"]] == ["x"]
 
 
 def test_typing_is_text_and_a_click_on_the_sheet_chooses_what_it_hits(flight, visit):

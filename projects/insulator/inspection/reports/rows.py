@@ -30,7 +30,7 @@ DEFECT_COLUMNS = (
 )
 PHOTO_COLUMNS = (
     *("file", "video_seconds", "tower", "status", "strings", "defects", "width", "height", *_CAPTURE),
-    *("strings_not_examined", "reason", "checked_by", "same_as", "heading"),
+    *("strings_not_examined", "reason", "checked_by", "same_as", "heading", "note"),
 )
 TOWER_COLUMNS = (
     *("rank", "tower", "status", "reason", "worst_label", "worst_score", "worst_verdict", "worst_file"),
@@ -103,6 +103,7 @@ def photo_rows(flight: Flight) -> Iterator[Row]:
             *(shot.file, shot.seconds, tower and tower.id, status, strings, defects, shot.width, shot.height),
             *(*_capture(shot), len(coverage.unexamined), shot.problem or coverage.reason),
             *(", ".join(shot.checked_by), shot.copy_of or shot.twin_of, shot.capture.heading),
+            "\n".join(box.opinion.note for box in shot.boxes if box.opinion.note and not settings.shows_defect(box)),
         )
         yield dict(zip(PHOTO_COLUMNS, values, strict=True))
 

@@ -63,8 +63,6 @@
  * @property {string} [change]
  * @property {number[]} [disc] which, and of how many
  * @property {Whereabouts} [where]
- * @property {boolean} [lone]
- * @property {{lost: number, urgency: string}} [severity]
  */
 /** @typedef {{id: string, views: number, side?: string, height?: number, at?: Point, disc?: number[], discs?: number, looks?: [string, Corners][], after?: string}} Whereabouts */
 /**
@@ -112,7 +110,11 @@ const tracks = new Map();
 /** @type {Map<string, Set<Mark>>} */
 const members = new Map(); // by the id of their defect
 /** @type {Map<string, Defect>} */
-const worked = new Map(); // since the last edit
+const worked = new Map(); // until one of its boxes is edited
+/** @type {Map<Defect, {lost: number, urgency: string}>} */
+const severities = new Map(); // until any edit, because they depend on other defects
+/** @type {Map<Place, boolean>} */
+const overlaps = new Map(); // likewise
 /** @type {Place[]} */
 const batches = [];
 
@@ -147,9 +149,12 @@ const byText = (a, b) => +(a > b) - +(a < b);
 /** Put a mark under the defect that it shows now, if any. @param {Mark} mark */
 function file(mark) {
   members.get(mark.defect ?? "")?.delete(mark);
+  worked.delete(mark.defect ?? "");
   mark.defect = isDefect(mark) && !mark.gone ? (mark.opinion.defect ?? mark.entered) : undefined;
   if (mark.defect) members.set(mark.defect, (members.get(mark.defect) ?? new Set()).add(mark));
-  worked.clear();
+  worked.delete(mark.defect ?? "");
+  severities.clear();
+  overlaps.clear();
 }
 
 for (const tower of report.towers) tower.shots = [];
@@ -233,7 +238,8 @@ function isLone(defect) {
   /** @param {Mark} mark */
   const isRepeated = (mark) => mark.defect && findingOf(mark) === mark && defectOf(mark).marks.length > 1;
   if (defect.state !== "suspected" || defect.counted.length > 1 || !place.at) return false;
-  return (defect.lone ??= [...place.shots, ...(place.kept ?? [])].some((shot) => shot.boxes.some(isRepeated)));
+  if (!overlaps.has(place)) overlaps.set(place, [...place.shots, ...(place.kept ?? [])].some((shot) => shot.boxes.some(isRepeated)));
+  return overlaps.get(place);
 }
 
 /** The discs that a defect's whole string has lost, and how urgent that makes it. @param {Defect} defect */
@@ -248,20 +254,23 @@ function severityOf(defect) {
     const adding = [...new Set(onIt.map(defectOf))].filter((each) => each !== defect && isOpen(each) && !isLone(each));
     return adding.reduce((sum, each) => sum + each.lost, 0);
   }
-  if (defect.severity) return defect.severity;
+  const known = severities.get(defect);
+  if (known) return known;
   const lost = defect.lost && defect.lost + Math.max(...defect.counted.map(lostBeside));
   const said = defect.counted.flatMap((each) => each.opinion.disc?.[1] ?? []);
   const counts = (said.length ? said : defect.counted.flatMap((each) => each.discs || [])).sort((a, b) => a - b);
   const discs = counts[(counts.length - 1) >> 1];
   const reached = report.urgency.filter(([, least, percent]) => (least !== null && lost >= least) || (percent !== null && 100 * lost >= percent * discs));
   const urgency = defect.priority ?? PRIORITIES.find((each) => reached.some(([name]) => name === each)) ?? "low";
-  return (defect.severity = { lost, urgency });
+  severities.set(defect, { lost, urgency });
+  return { lost, urgency };
 }
+
+const unranked = () => [...members].flatMap(([id, marks]) => (marks.size ? (worked.get(id) ?? defectOf([...marks][0])) : []));
 
 /** The worst first, and the closed last. */
 function allDefects() {
-  const defects = [...members.values()].flatMap((marks) => (marks.size ? [defectOf([...marks][0])] : []));
-  return defects.sort(
+  return unranked().sort(
     (a, b) =>
       +isOpen(b) - +isOpen(a) ||
       PRIORITIES.indexOf(severityOf(a).urgency) - PRIORITIES.indexOf(severityOf(b).urgency) ||

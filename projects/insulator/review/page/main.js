@@ -9,7 +9,7 @@ function redraw() {
   renderWorkspace();
   showSaving();
   clearTimeout(counting); // it goes over the whole flight, so it waits for a pause
-  counting = setTimeout(() => renderProgress(allDefects()), report.shots.length > 1000 ? 500 : 0);
+  counting = setTimeout(() => renderProgress(unranked()), report.shots.length > 1000 ? 500 : 0);
 }
 
 /** @param {Limits} wanted */

@@ -87,6 +87,7 @@ function renderMark(mark) {
   $("reject-word").textContent = mark.missed || !defect ? "Delete" : "Reject";
   offerClasses($("classes"), 0, report.classes);
   field("label").value = label;
+  field("note").placeholder = defect ? "" : "Set an urgency too, to put this string on the work order";
   field("priority").value = (defect ?? mark.opinion).priority ?? "";
   if (!now.noteOver) {
     field("note").value = noteOf(mark);

@@ -133,7 +133,7 @@ function watchRuns() {
     // Once only, in case this page is a copy that no run writes.
     const isDue = news.finished && !viewer.open && (storageWorks || !outbox.size) && history.state?.reloadedFor !== signal.naturalWidth;
     Object.assign(rerun, news);
-    if (changed) renderProgress(allDefects());
+    if (changed) renderProgress(unranked());
     if (!isDue) return;
     history.replaceState({ ...history.state, reloadedFor: signal.naturalWidth }, "");
     outbox.clear(); // they are in the browser's storage
