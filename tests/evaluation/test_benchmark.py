@@ -198,6 +198,13 @@ def test_published_results_serve_on_any_copy_of_their_data_unless_another_folder
     row = elsewhere.rebuild("--rows", "tiny")["tiny"]
     assert (row, elsewhere.trained) == (read(done.out / "table.csv")["tiny"] | {"Status": "our copy"}, [])
     assert elsewhere.rebuild("--no-train", "--results", tmp_path / "mine")["tiny"]["Status"] == "not run"
+    elsewhere.rebuild("--rows", done.folder / "variant.py")  # its baseline must see the same photos
+    assert [run.name.partition("-")[0] for run in elsewhere.trained] == ["variant", "tiny"]
+    (target := elsewhere.trained[1].target).parent.mkdir(exist_ok=True)
+    next(published.glob("tiny-*")).copy(target)  # as if it had been trained
+    rows = elsewhere.rebuild("--no-train")
+    assert (rows["tiny"]["Status"], rows["student"]["Status"]) == ("done", "our copy")
+    assert rows["student"]["Verdict"] == "not comparable"
 
 
 @pytest.mark.parametrize(("form", "epochs"), [(1, 40), (2, 30)])

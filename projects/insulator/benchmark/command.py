@@ -10,7 +10,7 @@ import torch
 
 from insulator.benchmark.cost import Costs, seconds_to_train
 from insulator.benchmark.outcome import Outcome
-from insulator.benchmark.plan import PUBLISHED, Planner, Run, missing
+from insulator.benchmark.plan import OUR_COPY, PUBLISHED, Planner, Run, missing
 from insulator.benchmark.report import write_report
 from insulator.benchmark.result import load_result
 from insulator.benchmark.scheduler import devices, epochs_done, execute
@@ -138,8 +138,12 @@ def _train(outcomes: Sequence[Outcome], options: Options, planner: Planner) -> d
     runs = list(dict.fromkeys(run for outcome in outcomes for run in outcome.runs))
     for run in runs if options.retrain else ():
         run.restart()
-    wanted = missing(runs, keep_older=options.keep_older or not options.train)
+    # A new row's gain over one of our results would include whatever the user's copy of the photos is worth.
+    new = [each for each in outcomes if options.train and not any(OUR_COPY in run.stored for run in each.runs)]
+    baselines = [run for each in new if each.versus for run in each.versus.runs if run.mark == OUR_COPY]
+    wanted = missing(runs, keep_older=options.keep_older or not options.train, also=baselines)
     notes = [planner.why_not_reused(run) for run in wanted]
+    notes += [f"{run.name} is trained too, as our result is on another copy of the photos" for run in baselines]
     notes += [
         f"{each.row.name} is trained on another recipe than {each.versus.row.name}: {changes}"
         for each in outcomes

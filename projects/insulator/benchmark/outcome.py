@@ -107,10 +107,9 @@ def _gain(outcome: Outcome) -> Figures:
     if not (other := outcome.versus) or not other.results:
         return {}
     figures: Figures = {"Over": other.label, "Differs in": outcome.changes()}
-    if outcome.runs[0].data.key != other.runs[0].data.key:
+    if outcome.runs[0].data.key != other.runs[0].data.key or (outcome.mark == OUR_COPY) != (other.mark == OUR_COPY):
         return figures | {"Verdict": "not comparable"}
-    same_copy = (outcome.mark == OUR_COPY) == (other.mark == OUR_COPY)  # fog follows a photo's name and size
-    for weather in ("", FOG) if same_copy and outcome.tallies(FOG) and other.tallies(FOG) else ("",):
+    for weather in ("", FOG) if outcome.tallies(FOG) and other.tallies(FOG) else ("",):
         name, means = f"Gain{weather}", [np.mean(each.values("mAP50", weather)) for each in (outcome, other)]
         low, high = interval(outcome.resampled("mAP50", weather) - other.resampled("mAP50", weather))
         figures |= {name: float(means[0] - means[1]), f"{name} low": low, f"{name} high": high}

@@ -61,11 +61,11 @@ class Run:
         self.work_dir.mkdir(parents=True)
 
 
-def missing(runs: Iterable[Run], *, keep_older: bool = False) -> list[Run]:
-    """The runs that are to be trained, each after the teacher whose weights it still needs."""
+def missing(runs: Iterable[Run], *, keep_older: bool = False, also: Iterable[Run] = ()) -> list[Run]:
+    """The runs that are to be trained, each after the teacher whose weights it still needs, and `also` in any case."""
     wanted = [run for run in runs if run.begun or not run.result or (run.mark == OLDER_CODE and not keep_older)]
     ordered: list[Run] = []
-    for run in wanted:
+    for run in (*wanted, *also):
         teacher = run.teacher  # its result may have come from another machine, without the weights
         ordered += [teacher, run] if teacher and (teacher.begun or not teacher.checkpoint.exists()) else [run]
     return list(dict.fromkeys(ordered))
