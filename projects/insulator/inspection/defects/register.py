@@ -87,14 +87,15 @@ def enter(
     """Give this run's new findings their ids: each set of them, its id, and any repaired defect at its place.
 
     So far, each finding with no id is a defect of its own. Those with a `loose` id count as new too. A new finding
-    never joins a closed defect, where nobody would look at it.
+    never joins a closed defect, where nobody would look at it. Closed findings still take part in the grouping, or
+    another box of their photo could take their place.
     """
     towers, absent = defaultdict(list), defaultdict(list)
     for defect in defects:
-        current = [each for each in defect.sightings if each.is_current and each.verdict not in CLOSED]
+        current = [each for each in defect.sightings if each.is_current]
         for each in current:
             towers[each.shot.tower].append(each)
-        if not current and defect.state != "rejected":
+        if all(each.verdict in CLOSED for each in current) and defect.state != "rejected":
             absent[defect.tower and defect.tower.id].append(defect)
     photos = {defect.id: {each.shot.key for each in defect.sightings} for defect in defects}
 
@@ -103,7 +104,8 @@ def enter(
 
     for tower, findings in towers.items():
         unknown = []
-        for group in locator.group(findings) if tower else ([each] for each in findings):
+        groups = locator.group(findings) if tower else [[each] for each in findings]
+        for group in filter(None, ([each for each in group if each.verdict not in CLOSED] for group in groups)):
             new = sorted(
                 filter(is_new, group), key=lambda each: (not each.box.defect, not each.verdict, -each.box.score)
             )
