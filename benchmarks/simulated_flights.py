@@ -224,7 +224,7 @@ def speed():
     print(*(f"Detection in {folder}: {1000 * each:.0f} ms a photo" for folder, each in detecting.items()), sep="\n")
     print("| Towers | Defects a tower | Sights a tower | Processor time, ms a photo | Share of detection |")
     settings = Settings("", "", "", {"broken": 0.3, "insulator": 0.3}, "insulator", {"broken": 1}, [], 50, 0.5)
-    for towers, defects in ((4, 1), (4, 4), (4, 12), (16, 4), (64, 4)):
+    for towers, defects in ((4, 1), (4, 4), (4, 12), (16, 4)):
         shots, listed = card_of(towers, defects)
         with TemporaryDirectory() as folder:
             start = time.process_time()

@@ -9,7 +9,18 @@ from typing import Any
 from insulator.core.wording import short_hash
 from insulator.inspection.defects.locating import Locator
 from insulator.inspection.defects.urgency import urgency_of
-from insulator.inspection.records import CLOSED, Box, Defect, Finding, Record, Settings, Shot, State, defect_id
+from insulator.inspection.records import (
+    CLOSED,
+    Box,
+    Defect,
+    Finding,
+    Location,
+    Record,
+    Settings,
+    Shot,
+    State,
+    defect_id,
+)
 from insulator.inspection.towers import Tower
 from insulator.review import PRIORITIES
 
@@ -89,7 +100,8 @@ def _defect(name: str, sightings: list[Finding], record: Record, locator: Locato
     labels = {opinion.label for opinion in opinions if opinion.label} or {each.box.label for each in counted}
     label = min(labels, key=lambda label: (-record.settings.grades.get(label, 0), label))
     tower = _tower_of(counted)
-    location = locator.locate(counted)
+    # A finding that awaits its id is located with its group. Alone, each would go through all of its tower's photos.
+    location = locator.locate(counted) if any(each.box.defect or each.box.review for each in counted) else Location()
     if discs := {opinion.disc for opinion in opinions if opinion.disc}:
         disc, total = discs.pop() if len(discs) == 1 else (None, None)
         location = location._replace(disc=disc, discs=total)
