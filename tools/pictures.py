@@ -152,6 +152,7 @@ def diagram(name: str, boxes: Mapping[Cell, tuple[str, str]], paths: list[list[C
             arrowstyle="-|>", color="#39424e", patchA=patches[start], patchB=patches[end], shrinkA=0, shrinkB=0
         )
         axes.annotate("", end, start, arrowprops=style)
+    axes.text(last + 0.39, 0, "Orange marks what differs from YOLOv5s.\nNumbers are channels.", ha="right", va="center")
     figure.savefig(OUT / name, dpi=110)
 
 
