@@ -61,7 +61,7 @@ def with_findings(detector: Detector, path: Path, width: int) -> Image.Image:
 
 def finds(folder: Path) -> None:
     detector, sheet = load_detector(), Image.new("RGB", (1206, 400), "white")
-    for left, path in ((0, scene(9, "glass", folder)), (606, scene(17, "porcelain", folder))):
+    for left, path in ((0, scene(7, "glass", folder)), (606, scene(18, "porcelain", folder))):
         sheet.paste(with_findings(detector, path, 600), (left, 0))
     sheet.save(OUT / "finds.jpg", quality=88, subsampling=0)
 
