@@ -16,7 +16,7 @@ from insulator.evaluation.tables import Section, latex, markdown, write_csv
 _GAINS = ("SD over seeds", "mAP50-95", f"mAP50{FOG}", "Gain", f"Gain{FOG}", "Over", "Verdict")
 _COST = ("Size", "Parameters", "GFLOPs", "Weights", "Latency", "FPS")
 _RUN = ("Config", "Schedule", "Pretraining", "Minutes", "Clock", "Jobs", "Seeds", "Hardware", "Commit")
-_PRINTED = ("Row", "mAP50", f"mAP50{FOG}", "Gain", "Verdict", "Size (px)", "Parameters (M)", "GFLOPs", "Latency (ms)")
+_PRINTED = ("Row", "mAP50", f"mAP50{FOG}", "Gain", "Verdict", "Parameters (M)", "GFLOPs", "Latency (ms)")
 _UNITS = {"Size": "px", "Parameters": "M", "Weights": "MB", "Latency": "ms"}
 _FORMATS = {"Size": "d", "Parameters": ".2f", "Epochs": "d", "Jobs": "d", "Gain": "+z.1f", f"Gain{FOG}": "+z.1f"}
 _MARKS = {
@@ -40,6 +40,7 @@ def write_report(table: Table, outcomes: Sequence[Outcome], data: str, folder: P
     print(f"\n{table.title}{f', on {data}' if data else ''}")
     for row in zip(*columns, strict=True):
         print(*(cell.ljust(max(map(len, column))) for cell, column in zip(row, columns, strict=True)), sep="  ")
+    print(_cost_notes(outcomes)[0])  # they are not counted at the size that a protocol trains at
     print(f"table.md, table.csv, table.tex{' and plots' if plots else ''}: {folder}")
 
 
