@@ -95,6 +95,19 @@ def test_the_models_count_and_kind_reach_the_order_and_strings_side_by_side_are_
     assert cells >= {"disc 7 of 13 from the tower's end", "in a string of 13", "chipped, with no disc missing"}
 
 
+@pytest.mark.parametrize(("counts", "wanted"), [((13, 10), (7, 13)), ((13, 12), (None, None))])
+def test_a_view_of_part_of_a_string_does_not_spoil_the_count(tmp_path, model, orbit, counts, wanted):
+    photos = orbit(tmp_path / "in/a", (47, 8), bearings=(0, 70))
+    flight = inspect(photos, tmp_path / "out", model=model)
+    with open_journal(flight.folder) as journal:
+        for shot, discs in zip(journal.scanned(), counts, strict=True):
+            place = Place((40, 112, 120, 112), 5, 1, (discs + 1) // 2, discs)
+            boxes = [box._replace(place=place) if box.label == "broken" else box for box in shot.boxes]
+            journal.add(replace(shot, boxes=tuple(boxes)))
+    (defect,) = inspect(photos, flight.folder, model=model).defects
+    assert (defect.disc, defect.discs) == wanted
+
+
 def test_a_sheet_that_is_saved_in_place_stays_and_blocks_nothing(order, say, table):
     book = openpyxl.load_workbook(path := order.folder / "work_order.xlsx")
     book.active["Z1"] = "Crew"

@@ -1,6 +1,7 @@
 """A disc's place in its string: whether two sights agree on it, and its number from the tower's end."""
 
 import math
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -109,6 +110,10 @@ def count_from_tower(rays: Rays, rows: Sequence[int], point: np.ndarray, axis: A
     }
     if not counted:
         return Count(None, None, {})
+    # Steel often hides a string's end, so a count that falls well short of half or more of the views is of a part.
+    usual = statistics.median_high(discs for _, discs, _ in counted.values())
+    counted = {row: count for row, count in counted.items() if count[1] >= usual - 1}
+    places = {row: place for row, place in places.items() if row in counted or not place.disc}
     tower_first = _tower_first(rays, list(places), point, axis, compass)
     discs = agreed([discs for _, discs, _ in counted.values()])
     numbers = []

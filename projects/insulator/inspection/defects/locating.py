@@ -86,7 +86,11 @@ def _view(shot: Shot) -> View:
 
 
 def _basis(findings: Iterable[Finding]) -> str:
-    return short_hash(sorted((each.shot.key, tuple(map(float, each.box.corners))) for each in findings))
+    def basis(each: Finding) -> tuple[object, ...]:
+        place = each.box.place
+        return each.shot.key, *map(float, each.box.corners), place and (place.disc, place.discs, place.missing)
+
+    return short_hash(sorted(map(repr, map(basis, findings))))
 
 
 def _location(group: Group) -> Location:

@@ -154,14 +154,18 @@ def _tower_of(sightings: Sequence[Finding]) -> Tower | None:
 def _with_urgency(defects: Sequence[Defect], settings: Settings) -> Iterable[Defect]:
     """Two defects are on one string if any photo shows them on one row of discs or, with no row, in one string's box.
 
-    Where a tower's photos do agree on defects, one that only one photo shows adds to no other until it is reviewed.
+    Where a tower's photos do agree on defects, one that only one photo shows counts by itself until it is reviewed.
     """
     repeated = (each.shot for defect in defects if len(defect.sightings) > 1 for each in defect.sightings)
     overlapping = {shot.tower for shot in repeated if shot.tower}
+
+    def shares(defect: Defect) -> Sequence[Finding]:
+        is_lone = defect.state == "suspected" and defect.views == 1 and defect.sightings[0].shot.tower in overlapping
+        return defect.sightings[: defect.views] if defect.lost and not is_lone else ()
+
     on: dict[Hashable, dict[str, int]] = defaultdict(dict)
     for defect in defects:
-        is_lone = defect.state == "suspected" and defect.views == 1 and defect.sightings[0].shot.tower in overlapping
-        for each in defect.sightings[: defect.views] if defect.is_open and defect.lost and not is_lone else ():
+        for each in shares(defect) if defect.is_open else ():
             row = each.shot.row_of(each.box)
             for key in ("row", row), ("box", each.string), ("box alone", each.string if row is None else None):
                 if key[1] is not None:
@@ -174,9 +178,8 @@ def _with_urgency(defects: Sequence[Defect], settings: Settings) -> Iterable[Def
 
     for defect in defects:
         counted = defect.sightings[: defect.views]
-        lost = defect.lost and defect.lost + max(
-            sum(own.values()) - own.get(defect.id, 0) for own in map(beside, counted)
-        )
+        others = (sum(row.values()) - row.get(defect.id, 0) for row in map(beside, shares(defect)))
+        lost = defect.lost + max(others, default=0)
         counts = [each.box.opinion.disc[1] for each in counted if each.box.opinion.disc]
         counts = counts or [each.box.place.discs for each in counted if each.box.place and each.box.place.discs]
         urgency = urgency_of(settings.urgency, lost, statistics.median_low(counts) if counts else None)

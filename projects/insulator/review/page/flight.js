@@ -256,7 +256,8 @@ function severityOf(defect) {
   }
   const known = severities.get(defect);
   if (known) return known;
-  const lost = defect.lost && defect.lost + Math.max(...defect.counted.map(lostBeside));
+  const shared = defect.lost && Math.max(...defect.counted.map(lostBeside));
+  const lost = defect.lost + (shared && !isLone(defect) ? shared : 0);
   const said = defect.counted.flatMap((each) => each.opinion.disc?.[1] ?? []);
   const counts = (said.length ? said : defect.counted.flatMap((each) => each.discs || [])).sort((a, b) => a - b);
   const discs = counts[(counts.length - 1) >> 1];
