@@ -83,12 +83,12 @@ def stages(folder: Path) -> None:
     (glance, string_map), (strip, _) = views[0], max(views, key=lambda view: view[0].shape[1] / view[0].shape[0])
     on = cv2.resize(0.6 / (1 + np.exp(-string_map[0])), glance.shape[1::-1])[..., None]
     panels = {
-        "1. A glance maps the strings": (glance * (1 - on) + on * (255, 200, 0)).astype(np.uint8),
-        "2. Each is cut out level": strip,
-        "3. Each candidate gets a window": np.hstack(windows[:2] or [strip]),
-        "4. The findings": with_findings(shipped, path, 480),
+        "A glance maps the strings": (glance * (1 - on) + on * (255, 200, 0)).astype(np.uint8),
+        "Each is cut out level": strip,
+        **({"Each candidate gets a window": np.hstack(windows[:2])} if windows else {}),
+        "The findings": with_findings(shipped, path, 480),
     }
-    figure, cells = plt.subplots(1, 4, figsize=(13, 2.5), layout="constrained")
+    figure, cells = plt.subplots(1, len(panels), figsize=(3.25 * len(panels), 2.5), layout="constrained")
     for axes, (title, pixels) in zip(cells, panels.items(), strict=True):
         axes.imshow(pixels)
         axes.set_title(title, loc="left", y=1, pad=6)
