@@ -41,7 +41,7 @@ class Case(NamedTuple):
 CASES = [
     Case("inspect", "{flight} --out out"),
     Case("review", "{report} {verdicts}"),
-    Case("learn", "{reviewed} --steps 10 --out out"),
+    Case("learn", "{reviewed} --out out"),
     Case("predict", "default {flight} --out out"),
     Case("view batches", "{config} --data {data} --out out"),
     Case("view cam", "insulator_rt {few} --out out"),

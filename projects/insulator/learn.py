@@ -1,26 +1,35 @@
-"""`insulator learn`: from reviewed flights to a new model, and to a verdict on whether it is better."""
+"""`insulator learn`: from reviewed flights to a new model, and to a verdict on whether it is better. No torch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import batched, count
 from pathlib import Path
 from typing import NamedTuple
 
-from insulator import apis
-from insulator.config.locate import find_checkpoint
-from insulator.core.errors import InsulatorError
-from insulator.engine.checkpoint import read_checkpoint, write_checkpoint
-from insulator.engine.workdir import make_numbered_dir
-from insulator.inference.exported import SHIPPED
-from insulator.inspection import inspect, load_flight
-from insulator.inspection.reports import lessons_of, write_lessons
-from insulator.review.lessons import Errors, choose_lessons, judge
+import msgspec
+import numpy as np
+from tqdm import tqdm
 
-START = "insulator_rt"
-_MOVED = 0.5  # how far the weights go from the old towards the fine-tuned; the way back restores what was forgotten
+from insulator.core.errors import InsulatorError
+from insulator.core.photo import Photo
+from insulator.inference.boxes import Corners, Detections, one_for_each
+from insulator.inference.exported import SHIPPED, ExportedDetector, thresholds_of, write_with
+from insulator.inference.search import Opinion
+from insulator.inference.spec import ModelSpec
+from insulator.inference.stages.examiner import Examiner, adjusted
+from insulator.inspection import Flight, load_flight, load_model
+from insulator.inspection.reports import lessons_of, photos_of
+from insulator.review.lessons import Errors, Lesson, choose_lessons, fit_layer, hits, judge
+
+type _Opinions = Mapping[str, Sequence[Opinion]]  # by the photo's key
+type _Layers = dict[str, np.ndarray]  # by class
+
+_TRAIN_INSTEAD = "`insulator train insulator_rt_finetune --data REPORT/reviewed` trains the networks themselves"
 
 
 class Learned(NamedTuple):
-    model: Path  # the export, for `inspect --model`
-    checkpoint: Path  # to learn on from
+    model: Path  # for `inspect --model`, and to learn on from
     is_better: bool
 
 
@@ -28,64 +37,80 @@ def learn(
     reports: Sequence[str | Path],
     out: str | Path | None = None,
     *,
-    start: str | Path = START,
-    steps: int | None = None,
+    start: str | Path = SHIPPED,
     log: Callable[[str], None] = print,
 ) -> Learned:
-    """`start` is the shipped model, or the checkpoint of an earlier call."""
-    flights = [load_flight(report) for report in reports]
-    lessons = choose_lessons(lessons_of(flights))
-    old = read_checkpoint(start_path := find_checkpoint(start))
-    if "presets" not in old["meta"] or "Strips" not in str(old["meta"]["presets"]["default"]["stages"]):
-        raise InsulatorError(f"{start} is no Insulator-RT with strips: train its own config on REPORT/reviewed instead")
+    """`start` is an exported model with an examiner, such as that of an earlier call."""
     if out and Path(out).exists() and any(Path(out).iterdir()):
         raise InsulatorError(f"{out} is not empty; give another --out")
-    folder = Path(out) if out else make_numbered_dir("learn")
-    log(f"[1/4] {lessons.description}")
-    write_lessons(flights, lessons, old["meta"]["classes"], folder / "photos")
+    if Path(start).suffix.lower() != ".onnx" or not (detector := load_model(start)).spec.stage(Examiner):
+        raise InsulatorError(f"{start} is no .onnx export of a model with an examiner. {_TRAIN_INSTEAD}")
+    flights, spec = [load_flight(report) for report in reports], detector.spec
+    every, unknown = lessons_of(flights, spec.classes)
+    lessons = choose_lessons(every)
+    lines = [lessons.description]
+    lines += [f"The model has no class for {', '.join(unknown)}, and learns none. {_TRAIN_INSTEAD}."] * bool(unknown)
+    log("\n".join(lines))
+    taught, held = lessons.splits["train"], lessons.splits["test"]
+    opinions = _opinions(detector, flights, [*taught, *held])
 
-    log("[2/4] Fine-tuning")
-    settings = {"data_root": str(folder / "photos"), "load_from": str(start_path)}
-    run = apis.train(
-        "insulator_rt_learn", settings | ({"schedule.steps": steps} if steps else {}), work_dir=folder / "run"
-    )
-    new = read_checkpoint(run / "best.pth")
-    for name, weight in new["state_dict"].items():
-        if weight.is_floating_point() and name in old["state_dict"] and old["state_dict"][name].shape == weight.shape:
-            weight.lerp_(old["state_dict"][name].to(weight), 1 - _MOVED)
-    write_checkpoint(checkpoint := folder / "model.pth", **new)
+    defects, table = sum(len(lesson.defects) for lesson in held), ["       Defects found  False findings"]
+    errors = {
+        name: Errors.of(held, {lesson.key: _found(opinions[lesson.key], layers, spec) for lesson in held})
+        for name, layers in {"Old": {}, "New": _layers(taught, opinions, spec)}.items()
+    }
+    for name, each in errors.items():
+        table.append(f"{name}  {f'{defects - each.missed.sum()} of {defects}':>15}  {each.false.sum():>14}")
+    is_better, verdict = judge(*errors.values())
 
-    log("[3/4] Exporting")
-    model = _export(checkpoint, log)
-
-    log("[4/4] Comparing the two models on the photos that were kept from training")
-    exports = [path for suffix in (".int8.onnx", ".onnx") if (path := start_path.with_suffix(suffix)).exists()]
-    held, errors = lessons.splits["test"], []
-    defects, lines = sum(len(lesson.defects) for lesson in held), ["       Defects found  False findings"]
-    for name, path in {"Old": SHIPPED if start == START else [*exports, start_path][0], "New": model}.items():
-        flight = inspect(folder / "photos/images/test", folder / name.lower(), model=path)
-        found = {
-            Path(shot.file).stem: [box.corners for box in shot.boxes if flight.settings.is_defect(box.label)]
-            for shot in flight.shots
-        }
-        errors.append(each := Errors.of(held, found))
-        lines.append(f"{name}  {f'{defects - each.missed.sum()} of {defects}':>15}  {each.false.sum():>14}")
-    is_better, verdict = judge(*errors)
-    text = "\n".join([*lines, verdict, *([f"To use it: insulator inspect PHOTOS --model {model}"] * is_better)])
-    (folder / "comparison.txt").write_text(f"{lessons.description}\n{text}\n", encoding="utf-8")
+    numbered = (Path("work_dirs", f"learn{n if n > 1 else ''}") for n in count(1))
+    folder = Path(out) if out else next(each for each in numbered if not each.exists())
+    layers, model = _layers([*taught, *held], opinions, spec), folder / "model.int8.onnx"
+    write_with(detector, {name: _with_layers(each, layers) for name, each in detector.presets.items()}, model)
+    text = "\n".join([*table, verdict, *[f"To use it: insulator inspect PHOTOS --model {model}"] * is_better])
+    (folder / "comparison.txt").write_text("\n".join([*lines, text, ""]), encoding="utf-8")
     log(text)
-    return Learned(model, checkpoint, is_better)
+    return Learned(model, is_better)
 
 
-def _export(checkpoint: Path, log: Callable[[str], None]) -> Path:
-    """The comparison runs the export itself, so a short drift check is enough."""
+def _opinions(detector: ExportedDetector, flights: Sequence[Flight], lessons: Sequence[Lesson]) -> _Opinions:
+    """Of all candidates, and not only the findings: a defect that a reviewer drew is usually among the weak ones."""
 
-    def export(precision: str) -> Path:
-        quiet = lambda line: None  # noqa: E731
-        return apis.export(checkpoint, precisions=[precision], formats=["onnx"], views=24, inputs=60, log=quiet)[0]
+    def look(key: str, photo: Photo) -> tuple[str, Sequence[Opinion]]:
+        return key, detector.search([photo], 1)[0].opinions
 
-    try:
-        return export("int8")
-    except InsulatorError as error:
-        log(f"note: {error}")
-        return export("fp32")
+    photos = photos_of(flights, {lesson.key for lesson in lessons})
+    shown = tqdm(photos, "Examining", len(lessons), leave=False, unit="photo", disable=None)
+    with ThreadPoolExecutor(detector.callers) as pool:
+        batches = batched(shown, 2 * detector.callers, strict=False)
+        return dict(each for batch in batches for each in pool.map(look, *zip(*batch, strict=True)))
+
+
+def _layers(lessons: Sequence[Lesson], opinions: _Opinions, spec: ModelSpec) -> _Layers:
+    """A candidate on a defect of another class is neither right nor wrong."""
+    layers = {}
+    for label, (name, threshold) in enumerate(thresholds_of(spec).items()):
+        rows = []
+        for lesson in lessons:
+            for each in (each for each in opinions[lesson.key] if each.label == label):
+                on = np.array(lesson.labels, str)[hits(each.box[None], lesson.defects)[0]]
+                rows += [(each.features, each.score, name in on)] * (name in on or not len(on))
+        if rows:
+            features, scores, is_defect = map(np.array, zip(*rows, strict=True))
+            layers[name] = fit_layer(features, scores, is_defect, threshold)
+    return layers
+
+
+def _found(opinions: Sequence[Opinion], layers: _Layers, spec: ModelSpec) -> list[Corners]:
+    scores = [adjusted(each.score, each.features, layers.get(spec.classes[each.label], ())) for each in opinions]
+    boxes, labels = np.reshape([each.box for each in opinions], (-1, 4)), [each.label for each in opinions]
+    found = one_for_each(Detections(boxes, np.array(scores), np.array(labels, int)), spec.string_label, spec.max_boxes)
+    return found.boxes[found.scores >= np.array([*thresholds_of(spec).values()])[found.labels]].tolist()
+
+
+def _with_layers(spec: ModelSpec, layers: _Layers) -> ModelSpec:
+    """Layers add to a logit, so they add to each other."""
+    if not (stage := spec.stage(Examiner)):
+        return spec
+    added = {name: tuple(np.round(layer + stage.learned.get(name, 0), 7).tolist()) for name, layer in layers.items()}
+    return replace(spec, stages=(*spec.stages[:-1], msgspec.structs.replace(stage, learned=stage.learned | added)))

@@ -65,8 +65,8 @@ def test_only_a_promising_candidate_gets_a_second_look():
 
 def test_what_was_learned_adds_to_the_logit():
     search = with_a_defect((190, 128, 236, 168, 0.2, 1))
-    taught = Examiner(share=0.5, learned=(5.0, 0.0, 5.0, np.log(3)))(search, eye_of())
-    assert (taught.opinions[0].score, taught.found.scores[1]) == pytest.approx((0.4, 2 / 3), abs=5e-3)
+    taught = Examiner(share=0.5, learned={"broken": (5.0, 0.0, 5.0, np.log(3))})(search, eye_of())
+    assert (taught.opinions[0].score, taught.found.scores[1]) == pytest.approx((2 / 3, 2 / 3), abs=5e-3)
 
 
 def place_in(count, missing, at, gap, *, angle=0.0, size=(900, 900), pitch=PITCH):

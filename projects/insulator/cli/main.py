@@ -14,7 +14,7 @@ COMMANDS = {
     "app": "inspect, review and get the work order, all in the browser",
     "inspect": "find defects in a flight's photos and videos, and write reports",
     "review": "go through a flight in the browser, or merge saved verdicts",
-    "learn": "fine-tune the model on reviewed flights, and compare it with the old one",
+    "learn": "teach the model from reviewed flights, and compare it with the old one",
     "predict": "run a model on photos, and draw what it finds",
     "train": "train a config",
     "test": "score a checkpoint or an exported model",

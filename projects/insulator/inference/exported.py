@@ -11,10 +11,11 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from insulator.core.errors import InsulatorError
+from insulator.core.files import replacing
 from insulator.core.photo import Photo
 from insulator.inference.detector import Detector
 from insulator.inference.letterbox import whole_view
-from insulator.inference.runtimes import Runtime, start_fastest, start_runtime
+from insulator.inference.runtimes import METADATA_KEY, Runtime, start_fastest, start_runtime
 from insulator.inference.spec import ModelSpec
 from insulator.inference.stages import Examiner, Strips
 
@@ -91,6 +92,27 @@ def describe(presets: Mapping[str, ModelSpec], provenance: Mapping[str, object] 
     """The text that an export carries."""
     specs = {name: spec.to_dict() for name, spec in presets.items()}
     return json.dumps({"version": FORMAT_VERSION, "presets": specs, **(provenance or {})})
+
+
+def write_with(detector: ExportedDetector, presets: Mapping[str, ModelSpec], path: Path) -> None:
+    """Copy an ONNX model and its examiner, with other presets. It needs no `onnx`, which the light install lacks."""
+
+    def field(number: int, content: bytes) -> bytes:
+        """As Protocol Buffers write text or a message: a tag, its length in digits of seven bits, and itself."""
+        digits = [len(content) >> shift & 127 for shift in range(0, len(content).bit_length(), 7)]
+        return bytes([number << 3 | 2, *(digit | 128 for digit in digits[:-1]), digits[-1]]) + content
+
+    def entry(description: str) -> bytes:
+        return field(14, field(1, METADATA_KEY.encode()) + field(2, description.encode()))  # ModelProto.metadata_props
+
+    provenance = {key: value for key, value in detector.description.items() if key not in ("version", "presets")}
+    before, old, after = detector.path.read_bytes().partition(entry(json.dumps(detector.description)))
+    if not old:
+        raise InsulatorError(f"{detector.path} was changed after `insulator export` wrote it; export it again")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    examiner_of(detector.path).copy(examiner_of(path))
+    with replacing(path) as file:
+        file.write(before + entry(describe(presets, provenance)) + after)
 
 
 def _usual_shapes(spec: ModelSpec) -> list[tuple[int, int]]:

@@ -40,7 +40,7 @@ class Opinion(NamedTuple):
 
     box: np.ndarray
     label: int
-    score: float  # of both networks, before anything that was learned from reviews
+    score: float  # of both networks, and of what was learned from reviews
     gap: float  # the chance that it is a missing disc
     features: np.ndarray
 

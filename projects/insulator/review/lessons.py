@@ -1,4 +1,4 @@
-"""What a model can learn from reviews, and how two models compare on the towers that are kept from it."""
+"""What a model can learn from reviews, the layer that learns it, and the check on towers that are kept from it."""
 
 import math
 from collections import defaultdict
@@ -9,12 +9,17 @@ import numpy as np
 
 from insulator.core.errors import InsulatorError
 from insulator.core.wording import count, short_hash
-from insulator.inference.boxes import Corners, area, holds
+from insulator.inference.boxes import Corners, area, either_holds
 
 _HELD_SHARE = 0.3  # of the defects
 _MOST = {"train": 300, "test": 100}  # photos, which keeps a run short
 _LEAST_RUNS = 8  # into which photos with no tower are cut, in the order of their names
 _LUCK = 0.05  # the chance, at most, that an equal model would have done as well
+
+_STEEP = 3.0  # the odds that a candidate is a defect grow as its score's odds to about this power
+_MISS = 2.0  # a missed defect costs as much as so many false findings
+_FREEDOM = 8.0  # the variance that the layer's logits are taken to have, before any review
+_NEWTON_STEPS = 30
 
 
 class Lesson(NamedTuple):
@@ -23,6 +28,7 @@ class Lesson(NamedTuple):
     key: str
     tower: Hashable | None  # the same in every flight
     defects: np.ndarray  # (N, 4)
+    labels: tuple[str, ...]  # their classes
     worth: int  # 2 if a reviewer corrected the model in it, 1 if she agreed with it, and 0 if it had no finding
 
 
@@ -79,6 +85,34 @@ def _at_most(lessons: Sequence[Lesson], most: int) -> list[Lesson]:
     return ordered[: min(most, judged + max(20, judged))]
 
 
+def fit_layer(features: np.ndarray, scores: np.ndarray, is_defect: np.ndarray, threshold: float) -> np.ndarray:
+    """(D + 1,) weights and a bias for `inference.stages.examiner.adjusted`, from (N, D) features of judged candidates.
+
+    It is a logistic regression on top of the scores, pulled towards no change, so that few verdicts move little.
+    """
+    middle = features.mean(0)
+    spread = max(float(np.sqrt(np.square(features - middle).sum(1).mean())), 1e-6)
+    inputs = np.column_stack([(features - middle) / spread, np.full(len(features), 0.5)]).astype(np.float64)
+    given, costs = _STEEP * (_logit(scores) - _logit(np.array(threshold))), np.where(is_defect, _MISS, 1)
+    weights, pull = np.zeros(inputs.shape[1]), np.eye(inputs.shape[1]) / _FREEDOM
+    for _ in range(_NEWTON_STEPS):
+        chances = (1 + np.tanh((given + inputs @ weights) / 2)) / 2
+        slope = inputs.T @ (costs * (chances - is_defect)) + pull @ weights
+        step = np.linalg.solve((inputs.T * costs * chances * (1 - chances)) @ inputs + pull, slope)
+        weights -= step / max(1, np.abs(inputs @ step).max() / 2)  # a long step can overshoot for ever
+    return np.r_[weights[:-1] / spread, weights[-1] / 2 - weights[:-1] @ middle / spread] / _STEEP
+
+
+def _logit(scores: np.ndarray) -> np.ndarray:
+    scores = scores.clip(1e-6, 1 - 1e-6)
+    return np.log(scores / (1 - scores))
+
+
+def hits(found: np.ndarray, defects: np.ndarray) -> np.ndarray:
+    """(N, M). People draw boxes loosely, so a finding is on a defect if either holds the other's centre."""
+    return either_holds(found, defects) & (area(found)[:, None] <= 10 * area(defects))
+
+
 class Errors(NamedTuple):
     """A model's, on each of the photos that were kept from training."""
 
@@ -87,12 +121,10 @@ class Errors(NamedTuple):
 
     @classmethod
     def of(cls, lessons: Sequence[Lesson], found: Mapping[str, Sequence[Corners]]) -> Errors:
-        """People draw boxes loosely, so a finding is on a defect if either holds the other's centre."""
         missed, false = np.zeros((2, len(lessons)), int)
         for index, lesson in enumerate(lessons):
-            ours, theirs = np.reshape(found.get(lesson.key, ()), (-1, 4)), lesson.defects
-            hits = (holds(ours, theirs) | holds(theirs, ours).T) & (area(ours)[:, None] <= 10 * area(theirs))
-            missed[index], false[index] = np.count_nonzero(~hits.any(0)), np.count_nonzero(~hits.any(1))
+            on = hits(np.reshape(found.get(lesson.key, ()), (-1, 4)), lesson.defects)
+            missed[index], false[index] = np.count_nonzero(~on.any(0)), np.count_nonzero(~on.any(1))
         return cls(missed, false)
 
 

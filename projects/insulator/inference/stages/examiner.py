@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import field
 
 from insulator.core.kinds import Bounds, Count, Positive, Share
 from insulator.inference.boxes import area, centres, one_for_each
@@ -36,7 +37,8 @@ class Examiner(Stage, frozen=True):
     move: tuple[Share, Share] = (1.0, 1.0)  # how far the box of a chip or mark, and of a gap, goes to the examiner's
     gap_doubt: tuple[Share, Share] = (0.3, 0.7)  # between these chances, it is not said whether a disc is missing
     counting: Counting = Counting()
-    learned: tuple[float, ...] = ()  # from reviews: weights of the features, and a bias, which add to a score's logit
+    # From reviews, by class: weights of the features and a bias, which add to a score's logit.
+    learned: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.check_bounds("width", "gap_doubt")
@@ -58,8 +60,9 @@ class Examiner(Stage, frozen=True):
             _, box, gap, features = (np.average(each, 0, seconds) for each in zip(*looks, strict=True))
             boxes[index] += np.interp(gap, (0, 1), self.move) * (box.clip(0, search.photo.size * 2) - boxes[index])
             score = float(self._joined(found.scores[index], np.mean(seconds)))
-            scores[index] = adjusted(score, features, self.learned)
-            opinions.append(Opinion(boxes[index], int(found.labels[index]), score, float(gap), features))
+            kind = int(found.labels[index])
+            scores[index] = score = adjusted(score, features, self.learned.get(eye.spec.classes[kind], ()))
+            opinions.append(Opinion(boxes[index], kind, score, float(gap), features))
         found = one_for_each(replace(found, boxes=boxes, scores=scores), label, eye.spec.max_boxes)
         return replace(search, found=found, opinions=opinions)
 
@@ -86,7 +89,7 @@ class Examiner(Stage, frozen=True):
         return np.hypot(offsets, offsets[:, None]) <= max(self.reach, 0.75 / cells)
 
 
-def adjusted(score: float, features: np.ndarray, learned: Sequence[float]) -> float:
+def adjusted(score: float, features: np.ndarray, learned: Sequence[float] | np.ndarray) -> float:
     """A score after what was learned from reviews."""
     if not len(learned):
         return score

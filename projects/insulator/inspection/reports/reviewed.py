@@ -1,7 +1,7 @@
 """Reviewed photos as a YOLO dataset. Its labels are the strings and the defects that were not rejected."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from PIL import Image
 from insulator.core.errors import InsulatorError
 from insulator.core.files import replacing
 from insulator.core.labels import yolo_text, yolo_yaml
-from insulator.core.photo import UnreadablePhotoError, is_photo
+from insulator.core.photo import Photo, UnreadablePhotoError, is_photo
 from insulator.inspection.flight import Flight
 from insulator.inspection.media import REVIEWED, Position, digest_of, identity_of
 from insulator.inspection.records import Shot
@@ -19,7 +19,7 @@ from insulator.inspection.reports.prelabels import classes_of, labelled, unique_
 from insulator.inspection.store import is_original, originals, path_of
 from insulator.inspection.towers import metres
 from insulator.review import PICTURES
-from insulator.review.lessons import Lesson, Lessons
+from insulator.review.lessons import Lesson
 
 _JUDGED = ("confirmed", "rejected", "repaired")
 _LAST_COPIES = f"{PICTURES}/originals"
@@ -46,7 +46,7 @@ def write_dataset(flight: Flight, folder: Path) -> None:
     """`folder` is to replace the report's dataset."""
     _save_last_copies(flight)
     classes, shots = classes_of(flight), reviewed_shots(flight)
-    _write_split(flight, dict(zip(_stems(shots), shots, strict=True)), classes, folder, "train")
+    _write_split(flight, dict(zip(_stems(shots), shots, strict=True)), classes, folder)
     (folder / "data.yaml").write_text(yolo_yaml(classes, ["train"]), encoding="utf-8")
 
 
@@ -74,65 +74,79 @@ def _keys_of(path: Path) -> tuple[str, ...]:
         return (by_bytes,)
 
 
-def _write_split(flight: Flight, shots: Mapping[str, Shot], classes: Sequence[str], folder: Path, split: str) -> None:
-    """`shots` go by the stems of their new names. A photo that has left its place is taken from the report's copies."""
-    images, labels = folder / "images" / split, folder / "labels" / split
+def _write_split(flight: Flight, shots: Mapping[str, Shot], classes: Sequence[str], folder: Path) -> None:
+    """`shots` go by the stems of their new names."""
+    images, labels, file_of = folder / "images" / "train", folder / "labels" / "train", _files(flight)
     images.mkdir(parents=True, exist_ok=True)
     labels.mkdir(parents=True, exist_ok=True)
+    frames = {shot.key: images / f"{stem}.jpg" for stem, shot in shots.items() if shot.frame is not None}
+    for shot, photo in originals(shot for shot in shots.values() if shot.key in frames):
+        Image.fromarray(photo.pixels()).save(frames.pop(shot.key), quality=95)
+    for stem, shot in shots.items():
+        if shot.frame is None or shot.key in frames:
+            if not (source := file_of(shot)):
+                if shot.kept:
+                    continue
+                raise _gone(shot, "the verdicts are stored but no dataset was written")
+            shutil.copyfile(source, images / f"{stem}{source.suffix if is_photo(source) else '.jpg'}")
+        (labels / f"{stem}.txt").write_text(yolo_text(labelled(shot, classes)), encoding="utf-8")
+
+
+def _files(flight: Flight) -> Callable[[Shot], Path | None]:
+    """A photo that has left its place, and a frame, is taken from the report's copies."""
 
     @cache
     def copies() -> dict[str, Path]:
         paths = [*flight.folder.glob(f"{_LAST_COPIES}/*/[!.]*"), *flight.folder.glob(f"{REVIEWED}/images/train/*")]
         return {key: path for path in paths for key in (*_keys_of(path), path.stem)}
 
-    frames = {shot.key: images / f"{stem}.jpg" for stem, shot in shots.items() if shot.frame is not None}
-    for shot, photo in originals(shot for shot in shots.values() if shot.key in frames):
-        Image.fromarray(photo.pixels()).save(frames.pop(shot.key), quality=95)
-    for stem, shot in shots.items():
-        if shot.frame is None or shot.key in frames:
-            source: Path | None = path_of(shot)
-            if shot.frame is not None or not is_original(path_of(shot), shot):
-                # A frame, and a photo of format 1 or 2, is known only by its name.
-                keys = [shot.key] if shot.frame is None and shot.digest else _stems([shot])
-                source = next((copies()[key] for key in keys if key in copies()), None)
-            if not source and shot.kept:
-                continue
-            if not source:
-                raise InsulatorError(
-                    f"{path_of(shot)} is gone or is another file now, so the verdicts are stored but no dataset was "
-                    "written. Put the photos back, or run `insulator inspect` on their new place with the same --out"
-                )
-            shutil.copyfile(source, images / f"{stem}{source.suffix if is_photo(source) else '.jpg'}")
-        (labels / f"{stem}.txt").write_text(yolo_text(labelled(shot, classes)), encoding="utf-8")
+    def file_of(shot: Shot) -> Path | None:
+        if shot.frame is None and is_original(path_of(shot), shot):
+            return path_of(shot)
+        # A frame, and a photo of format 1 or 2, is known only by its name.
+        return copies().get(shot.key if shot.frame is None and shot.digest else next(_stems([shot])))
+
+    return file_of
+
+
+def _gone(shot: Shot, so: str) -> InsulatorError:
+    return InsulatorError(
+        f"{path_of(shot)} is gone or is another file now, so {so}. Put the photos back, or run `insulator inspect` on "
+        "their new place with the same --out"
+    )
 
 
 def _teachable(flight: Flight) -> list[Shot]:
     return [shot for shot in reviewed_shots(flight, sound=True) if not shot.kept]
 
 
-def lessons_of(flights: Sequence[Flight]) -> list[Lesson]:
-    """A photo that is in several flights counts once."""
+def lessons_of(flights: Sequence[Flight], classes: Sequence[str]) -> tuple[list[Lesson], list[str]]:
+    """A photo that is in several flights counts once. Also returns the kinds of defect that are not in `classes`."""
     same: dict[Position, Position] = {}
-    lessons = {}
+    lessons, unknown = {}, set[str]()
     for flight in flights:
         for shot in _teachable(flight):
             if (tower := flight.tower_of(shot)) and (at := tower.position) not in same:
                 same[at] = next((other for other in same.values() if metres(other, at) <= _SAME_TOWER), at)
-            defects = [box.corners for box in shot.standing if flight.settings.is_defect(box.label)]
+            defects = [box for box in shot.standing if flight.settings.is_defect(box.label)]
+            unknown |= {box.label for box in defects} - {*classes}
+            known = [box for box in defects if box.label in classes]
+            boxes, labels = np.reshape([box.corners for box in known], (-1, 4)), tuple(box.label for box in known)
             reviewed = [box for box in shot.boxes if box.review]
             corrected = any(box.verdict == "rejected" or box.origin.score is None for box in reviewed)
             worth = 2 if corrected else bool(reviewed)
-            lessons[shot.key] = Lesson(shot.key, tower and same[tower.position], np.reshape(defects, (-1, 4)), worth)
-    return list(lessons.values())
+            lessons[shot.key] = Lesson(shot.key, tower and same[tower.position], boxes, labels, worth)
+    return list(lessons.values()), sorted(unknown)
 
 
-def write_lessons(flights: Sequence[Flight], lessons: Lessons, known: Sequence[str], folder: Path) -> None:
-    """The model's `known` classes all stay in the dataset, so that it keeps those that no review has."""
-    classes = list(dict.fromkeys([*known, *(name for flight in flights for name in classes_of(flight))]))
-    for split, each in lessons.splits.items():
-        wanted = {lesson.key for lesson in each}
-        for flight in reversed(flights):
-            own = {shot.key: shot for shot in _teachable(flight) if shot.key in wanted}
-            _write_split(flight, own, classes, folder, split)
-            wanted -= own.keys()
-    (folder / "data.yaml").write_text(yolo_yaml(classes, lessons.splits), encoding="utf-8")
+def photos_of(flights: Sequence[Flight], keys: set[str]) -> Iterator[tuple[str, Photo]]:
+    """The photos of the lessons that have these keys."""
+    for flight in reversed(flights):
+        own, file_of = {shot.key: shot for shot in _teachable(flight) if shot.key in keys}, _files(flight)
+        keys = keys - own.keys()
+        for shot, photo in originals([*own.values()]):
+            yield own.pop(shot.key).key, photo
+        for key, shot in own.items():
+            if not (file := file_of(shot)):
+                raise _gone(shot, "nothing was learned")
+            yield key, Photo(file)
