@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import batched, count
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from insulator.core.errors import InsulatorError
+from insulator.core.files import make_numbered_dir
 from insulator.core.photo import Photo
 from insulator.inference.boxes import Corners, Detections, one_for_each
 from insulator.inference.exported import SHIPPED, ExportedDetector, thresholds_of, write_with
@@ -63,8 +64,7 @@ def learn(
         table.append(f"{name}  {f'{defects - each.missed.sum()} of {defects}':>15}  {each.false.sum():>14}")
     is_better, verdict = judge(*errors.values())
 
-    numbered = (Path("work_dirs", f"learn{n if n > 1 else ''}") for n in count(1))
-    folder = Path(out) if out else next(each for each in numbered if not each.exists())
+    folder = Path(out) if out else make_numbered_dir("learn")
     layers, model = _layers([*taught, *held], opinions, spec), folder / "model.int8.onnx"
     write_with(detector, {name: _with_layers(each, layers) for name, each in detector.presets.items()}, model)
     text = "\n".join([*table, verdict, *[f"To use it: insulator inspect PHOTOS --model {model}"] * is_better])

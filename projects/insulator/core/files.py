@@ -21,6 +21,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def make_numbered_dir(name: str, number: int = 1) -> Path:
+    """The first of work_dirs/NAME, NAME_2, and so on that is free, from `number` up."""
+    Path("work_dirs").mkdir(exist_ok=True)
+    while True:
+        path = Path("work_dirs", name if number == 1 else f"{name}_{number}")
+        try:
+            path.mkdir()  # two runs that start together cannot both succeed
+        except FileExistsError:
+            number += 1
+        else:
+            return path
+
+
 def as_text[Cell](cell: Cell) -> Cell | str:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

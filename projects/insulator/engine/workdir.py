@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from insulator.core.errors import InsulatorError
+from insulator.core.files import make_numbered_dir
 from insulator.engine.checkpoint import read_checkpoint
 
 _OWNER = ".config_name"  # tells yolov5s's second run from the first of a config that is called yolov5s_2
@@ -29,19 +30,6 @@ def runs_of(name: str) -> dict[int, Path]:
         for path in Path("work_dirs").glob("*")
         if (match := re.fullmatch(rf"{re.escape(name)}(?:_(\d+))?", path.name)) and _owner(path) == name
     }
-
-
-def make_numbered_dir(name: str, number: int = 1) -> Path:
-    """The first of work_dirs/NAME, NAME_2, and so on that is free, from `number` up."""
-    Path("work_dirs").mkdir(exist_ok=True)
-    while True:
-        path = Path("work_dirs", name if number == 1 else f"{name}_{number}")
-        try:
-            path.mkdir()  # two runs that start together cannot both succeed
-        except FileExistsError:
-            number += 1
-        else:
-            return path
 
 
 def _check(folder: Path, resume: bool) -> None:
