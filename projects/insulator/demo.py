@@ -5,8 +5,8 @@ from pathlib import Path
 from insulator.apis import export, test, train
 from insulator.config.load import load_config
 from insulator.core.errors import InsulatorError
+from insulator.core.files import make_numbered_dir
 from insulator.datasets.synthetic import write_flight, write_scenes
-from insulator.engine.workdir import make_numbered_dir
 from insulator.inspection import inspect
 
 _SCENES = {"train": 160, "val": 24, "test": 40}
