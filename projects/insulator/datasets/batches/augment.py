@@ -48,6 +48,8 @@ class Windows:
     on_candidates: Share = 0.55  # of the first network, true or false
     on_ends: Share = 0.5  # of a string; otherwise anywhere on it
     steel: Share = 0.15  # the chance that drawn members of a tower cross it
+    recolour: Share = 0.0  # that it gets other hues or none, and that it gets another tone curve
+    blur: Share = 0.0  # that it has only a third of its pixels
 
 
 @dataclass(frozen=True)

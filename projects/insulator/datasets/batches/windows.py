@@ -145,7 +145,7 @@ class TrainingWindows(Split):
         discs = np.zeros((0, 2)) if subject.discs is None else subject.discs @ linear + shift
         discs = discs[((discs > -10) & (discs < side + 10)).all(1)]
         return Window(
-            _spoilt(pixels, dice, blur=0 if rendered else 0.2),
+            _spoilt(pixels, dice, self._settings, rendered=rendered),
             np.vstack([np.hstack([middles - halves, middles + halves]), np.tile(discs, 2)]).astype(np.float32),
             np.r_[subject.labels, np.full(len(discs), self._spec.string_label)],
             *(np.r_[flags, np.zeros(len(discs), bool)] for flags in (subject.gaps, hidden)),
@@ -212,14 +212,19 @@ def _behind_steel(pixels: np.ndarray, radius: float, dice: Dice, chance: float) 
     return layer[..., :3], front[..., 3]
 
 
-def _spoilt(pixels: np.ndarray, dice: Dice, *, blur: float) -> np.ndarray:
-    """Other colours and exposure and, with the chance `blur`, the look of smaller discs."""
-    if dice.chance(blur):
-        gain = dice(0.35, 0.8)
+def _spoilt(pixels: np.ndarray, dice: Dice, settings: Windows, *, rendered: bool) -> np.ndarray:
+    """Other colours and exposure, and the look of smaller discs, which scenes often have already."""
+    if (
+        gain := 1 / 3 if dice.chance(settings.blur) else dice(0.35, 0.8) if not rendered and dice.chance(0.2) else 1
+    ) < 1:
         pixels = cv2.resize(
             cv2.resize(pixels, None, fx=gain, fy=gain, interpolation=cv2.INTER_AREA), pixels.shape[1::-1]
         )
     grey = np.full((3, 3), 1 / 3)
     exposure = min(dice(0.7, 1.3), max(1, 170 / (pixels.mean() + 1)))  # a bright window would burn out
     mixed = (grey + (np.eye(3) - grey) * dice(0.5, 1.4)) * exposure * dice.rng.uniform(0.93, 1.07, (3, 1))
+    if dice.chance(settings.recolour):
+        mixed = dice.pick([np.eye(3)[[2, 0, 1]], np.eye(3)[::-1], grey], [7, 7, 6]) @ mixed
+    if dice.chance(settings.recolour):
+        pixels = cv2.LUT(pixels, (255 * np.linspace(0, 1, 256) ** dice.log(0.55, 1.8)).astype(np.uint8))
     return cv2.transform(np.ascontiguousarray(pixels), np.column_stack([mixed, np.full(3, dice(-20, 20))]))
