@@ -78,9 +78,9 @@ class Examiner(nn.Module):
     def _predict(self, windows: Tensor) -> tuple[Tensor, ...]:
         """Logits of the classes and of a gap, each box's centre and logarithmic size, and the features."""
         tokens = self.backbone.forward_features(((windows.float() - self.mean) / self.std).permute(0, 3, 1, 2))
-        features = tokens[:, self.backbone.num_prefix_tokens :].unflatten(1, (self.cells // 2,) * 2)
+        features = tokens[:, self.backbone.num_prefix_tokens :].float().unflatten(1, (self.cells // 2,) * 2)
         with torch.autocast(windows.device.type, enabled=False):
-            maps = self.head(features.float().permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+            maps = self.head(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         logits, gaps, offsets, sizes = maps.split([self.num_classes, 1, 2, 2], -1)
         return logits, gaps[..., 0], self.middles + _BOX * offsets, sizes, features
 
