@@ -5,6 +5,7 @@ import io
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from copy import deepcopy
 
 import numpy as np
 import onnx
@@ -37,10 +38,25 @@ def trace(
 
 def trace_examiner(examiner: nn.Module, side: int) -> tuple[onnx.ModelProto, str]:
     """The graph, which takes one window, and the mark by which its model knows it."""
+    examiner = deepcopy(examiner)
+    for name, layer in [*examiner.named_modules()]:
+        if isinstance(layer, nn.Linear):
+            examiner.set_submodule(name, _AsConvolution(layer))
     graph = _traced(examiner, side, list(WindowMaps._fields), None)
     mark = hashlib.sha256(graph.SerializeToString()).hexdigest()[:16]
     onnx.helper.set_model_props(graph, {METADATA_KEY: mark})
     return graph, mark
+
+
+class _AsConvolution(nn.Module):
+    """A dense layer over (B, N, C) tokens. Without VNNI, OpenVINO's INT8 is fast only in convolutions."""
+
+    def __init__(self, dense: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(dense.weight[..., None, None]), dense.bias
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return torch.conv2d(tokens[:, None].permute(0, 3, 1, 2), self.weight, self.bias).permute(0, 2, 3, 1)[:, 0]
 
 
 def _traced(network: nn.Module, side: int, names: list[str], axes: dict[str, dict[int, str]] | None) -> onnx.ModelProto:

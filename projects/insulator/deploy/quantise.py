@@ -23,6 +23,7 @@ _RANGES = ("MEAN_MINMAX", "MINMAX")
 # How many of the last convolutions stay in floating point. Box decoding always does: 256 levels across an image would
 # be several pixels apart.
 _FLOAT_LAYERS = (1, 4)
+_SMOOTHING = 0.7
 
 
 def calibration_inputs(
@@ -71,8 +72,9 @@ def candidates(graph: onnx.ModelProto, inputs: Sequence[np.ndarray], scratch: Pa
 
 
 def quantise_examiner(graph: onnx.ModelProto, windows: Sequence[np.ndarray]) -> onnx.ModelProto:
-    """The patches' embedding and the head stay in floating point."""
-    unquantised = {node.name for node in graph.graph.node if node.op_type == "Conv"} | {*last_nodes(graph, 3)}
+    """Only the blocks' dense layers, which `trace_examiner` writes as convolutions."""
+    others = (node.name for node in graph.graph.node if node.op_type != "Conv")
+    unquantised = {*others, *fragile_nodes(graph), *last_nodes(graph, 3)}
     return quantise(graph, windows, "MEAN_MINMAX", unquantised, transformer=True)
 
 
@@ -95,6 +97,8 @@ def quantise(
             activations_range_estimator_params=getattr(RangeEstimatorParametersSet, ranges),
             # Weights of 7 bits. With 8, sums saturate on CPUs without VNNI, and most defects are lost there.
             overflow_fix=nncf.OverflowFix.ENABLE,
+            # A few of a transformer's channels are far larger than the rest. This moves the difference to the weights.
+            smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(convolution=_SMOOTHING),
         ),
     )
     onnx.helper.set_model_props(quantised, {each.key: each.value for each in graph.metadata_props})
