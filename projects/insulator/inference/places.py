@@ -46,9 +46,9 @@ class Placer:
 
 
 def counted(row: Row, centre: np.ndarray, radius: float, missing: int | None) -> Place | None:
-    """None unless the whole string shows, and its spacing agrees with what kind of defect this is."""
+    """None unless the string's spacing agrees with what kind of defect this is."""
     slot, last = row.slot_at(centre), int(row.slots[-1])
-    if not row.whole or not -2 < slot < last + 2:
+    if not -2 < slot < last + 2:
         return None
     ends, step = row.points[[0, -1]], (row.points[-1] - row.points[0]) / last
     if missing == 0:  # a mark lies on a disc's face, which may be nearer to the next disc's centre than to its own
