@@ -28,26 +28,33 @@ add_override_options(parser)
 parser.add_argument("--backgrounds", help="a folder of other photos, for the synthetic scenes")
 parser.add_argument("--start", help="a checkpoint of insulator_rt_crops; by default one is trained")
 parser.add_argument("--first", help="a checkpoint of insulator_rt; by default one is trained, from --start")
+parser.add_argument("--examined", help="a checkpoint of insulator_rt_examiner, which is then only exported")
 parser.add_argument("--views", type=int, help="compare only so many in the drift check")
 parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/ship_weights"))
 args = parser.parse_args()
 
 
-def trained(name, shares, settings):
+def configured(name, shares, settings):
     of_two = {"data.shares": shares} if len(args.data or ()) == 2 else {}  # IDID, then CPLID
-    config = load_config(name, {**of_two, **overrides_from(args), **settings})
+    return load_config(name, {**of_two, **overrides_from(args), **settings})
+
+
+def trained(name, shares, settings):
     if not (args.work_dir / name / "curves.png").exists():
-        train(config, work_dir=args.work_dir / name, resume=True)
-    return config, args.work_dir / name / "last.pth"
+        train(configured(name, shares, settings), work_dir=args.work_dir / name, resume=True)
+    return args.work_dir / name / "last.pth"
 
 
 pooled, scenes = {"data.train_on_val": True}, {"synthetic.backgrounds": args.backgrounds}
-if not (first := args.first):
-    start = args.start or trained("insulator_rt_crops", [7, 3], pooled)[1]
-    first = trained("insulator_rt", [7, 3], pooled | scenes | {"load_from": start})[1]
-# The examiner leaves out the validation photos, on which its stage is tuned and its export is checked.
-config, last = trained("insulator_rt_examiner", [3, 1], scenes | {"load_from": first, "val_cfg": None})
+if not (last := args.examined):
+    if not (first := args.first):
+        start = args.start or trained("insulator_rt_crops", [7, 3], pooled)
+        first = trained("insulator_rt", [7, 3], pooled | scenes | {"load_from": start})
+    # The examiner leaves out the validation photos, on which its stage is tuned and its export is checked.
+    last = trained("insulator_rt_examiner", [3, 1], scenes | {"load_from": first, "val_cfg": None})
 
+config = configured("insulator_rt_examiner", [3, 1], {})
+args.work_dir.mkdir(parents=True, exist_ok=True)
 checkpoint, path = read_checkpoint(last), args.work_dir / "insulator_rt.pth"
 weights, meta = checkpoint["state_dict"], checkpoint["meta"]
 halved = {name: weight.half() if weight.ndim > 1 else weight for name, weight in weights.items()}
