@@ -1,60 +1,84 @@
-"""Play the reviewer with a set's true boxes, run `insulator learn`, and time it. The model is never shipped.
+"""Does `insulator learn` lessen the errors? Review one half of a set, learn, and inspect the other half, both ways.
 
-    python benchmarks/learning.py FIELD/bundles OUT
+    python benchmarks/learning.py FIELD/bundles FIELD/towers FIELD/close-ups
 
-The set has `photos/` and a `truth.json` of boxes by file name. A finding on a true box is confirmed, any other is
-rejected, each missed box is drawn, and every photo is checked.
+A set is as for `other_lines.py`. The reviewer is played from its `truth.json`: a finding on a true box is confirmed,
+any other is rejected, each missed box is drawn, and every photo is checked. Where a defect has no box, the photo's
+findings are confirmed. The models are never shipped.
 """
 
 import argparse
 import json
 import time
+from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
+from other_lines import detections, on_defects, tally
 
-from insulator.inference.boxes import either_holds
+from insulator.inference.exported import SHIPPED
 from insulator.inspection import Flight, inspect, review
 from insulator.learn import learn
 
-
-def overlap(a: list[float], b: list[float]) -> bool:
-    return bool(either_holds(np.array([a]), np.array([b])).item())
+type Truth = dict[str, list[list[float]] | str]
 
 
-def edits_of(flight: Flight, truth: dict[str, list[list[float]]]) -> list[dict]:
+def edits_of(flight: Flight, truth: Truth) -> list[dict]:
     edits = []
     for shot in flight.shots:
         found, boxes = [each.box for each in flight.findings if each.shot.key == shot.key], truth[shot.file]
-        changes: list[dict] = [{"set": {"checked": True}}]
-        for box in found:
-            verdict = "confirmed" if any(overlap(box.corners, each) for each in boxes) else "rejected"
-            changes.append(
-                {"origin": {"label": box.label, "box": box.corners, "score": box.score}, "set": {"verdict": verdict}}
-            )
-        for each in (each for each in boxes if not any(overlap(box.corners, each) for box in found)):
-            changes.append({"origin": {"label": "broken", "box": each}, "set": {"verdict": "confirmed"}})
+        if isinstance(boxes, str) and not (boxes := [list(box.corners) for box in found if box.label == "broken"]):
+            continue
+        hits = on_defects([box.corners for box in found], boxes)
+        origins = [{"label": box.label, "box": box.corners, "score": box.score} for box in found]
+        judged = [*zip(origins, hits.any(1), strict=True)]
+        judged += [
+            ({"label": "broken", "box": box}, True) for box, hit in zip(boxes, hits.any(0), strict=True) if not hit
+        ]
+        changes = [{"origin": origin, "set": {"verdict": "confirmed" if hit else "rejected"}} for origin, hit in judged]
         head = {"author": "truth.json", "time": "", "photo": shot.key, "file": shot.file}
-        edits += [{"id": f"{shot.key} {number}", **head, **each} for number, each in enumerate(changes)]
+        edits += [
+            {"id": f"{shot.key} {number}", **head, **each}
+            for number, each in enumerate([{"set": {"checked": True}}, *changes])
+        ]
     return edits
+
+
+def halves_of(folder: Path, scratch: Path) -> list[Path]:
+    """Every other photo, in the order of their names."""
+    truth = sorted(json.loads((folder / "truth.json").read_text()).items())
+    for half in (0, 1):
+        (scratch / f"{half}/photos").mkdir(parents=True)
+        (scratch / f"{half}/truth.json").write_text(json.dumps(dict(truth[half::2])))
+        for name, _ in truth[half::2]:
+            (folder / "photos" / name).copy_into(scratch / f"{half}/photos")
+    return [scratch / "0", scratch / "1"]
+
+
+def learned_from(half: Path) -> tuple[Path, float]:
+    """The model, and the seconds that `learn` took."""
+    played = edits_of(inspect(half / "photos", half / "report"), json.loads((half / "truth.json").read_text()))
+    (half / "verdicts.json").write_text(json.dumps({"version": 2, "edits": played}))
+    review(half / "report", half / "verdicts.json", dataset=False)
+    started = time.perf_counter()
+    return learn([half / "report"], half / "learned", log=lambda line: None).model, time.perf_counter() - started
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("set", type=Path)
-    parser.add_argument("out", type=Path)
-    args = parser.parse_args()
-    inspected = inspect(args.set / "photos", args.out / "report")
-    played = edits_of(inspected, json.loads((args.set / "truth.json").read_text()))
-    (args.out / "verdicts.json").write_text(json.dumps({"version": 2, "edits": played}))
-    print(review(args.out / "report", args.out / "verdicts.json", dataset=False).summary())
-    started = time.perf_counter()
-    learn(
-        [args.out / "report"],
-        args.out / "learned",
-        log=lambda line: print(f"{time.perf_counter() - started:4.0f} s\n{line}", flush=True),
-    )
-    print(f"{(time.perf_counter() - started) / 60:.1f} minutes")
+    parser.add_argument("sets", type=Path, nargs="+")
+    folders = parser.parse_args().sets
+    print("| Set | Missed and false, before | After | Seconds to learn |")
+    for folder in folders:
+        with TemporaryDirectory() as scratch:
+            halves = halves_of(folder, Path(scratch))
+            models, seconds = zip(*map(learned_from, halves), strict=True)
+            cells = []
+            for pair in ([SHIPPED] * 2, models[::-1]):
+                each = (tally(half, detections(half, model)[0]) for half, model in zip(halves, pair, strict=True))
+                total = sum(each, Counter())
+                cells.append(f"{total['defects'] - total['found']} and {total['false findings']}")
+            print(f"| {folder.name} | {' | '.join(cells)} | {max(seconds):.0f} |", flush=True)
 
 
 if __name__ == "__main__":

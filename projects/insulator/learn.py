@@ -26,6 +26,7 @@ from insulator.review.lessons import Errors, Lesson, choose_lessons, fit_layer, 
 type _Opinions = Mapping[str, Sequence[Opinion]]  # by the photo's key
 type _Layers = dict[str, np.ndarray]  # by class
 
+_WEAKEST = 0.02  # a score low enough that every candidate is examined
 _TRAIN_INSTEAD = "`insulator train insulator_rt_finetune --data REPORT/reviewed` trains the networks themselves"
 
 
@@ -77,7 +78,7 @@ def _opinions(detector: ExportedDetector, flights: Sequence[Flight], lessons: Se
     """Of all candidates, and not only the findings: a defect that a reviewer drew is usually among the weak ones."""
 
     def look(key: str, photo: Photo) -> tuple[str, Sequence[Opinion]]:
-        return key, detector.search([photo], 1)[0].opinions
+        return key, detector.search([photo], _WEAKEST)[0].opinions
 
     photos = photos_of(flights, {lesson.key for lesson in lessons})
     shown = tqdm(photos, "Examining", len(lessons), leave=False, unit="photo", disable=None)

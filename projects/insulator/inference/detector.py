@@ -45,8 +45,8 @@ class Detector:
         found = (search.found for search in self.search(photos, min_score))
         return [each[each.scores >= min_score][: self.spec.max_boxes] for each in found]
 
-    def search(self, photos: Sequence[Photo], min_score: float = SCORING_THRESHOLD) -> list[Search]:
-        """All that the stages have learned of each photo."""
+    def search(self, photos: Sequence[Photo], min_score: float | np.ndarray = SCORING_THRESHOLD) -> list[Search]:
+        """All that the stages have learned of each photo. `min_score` may be one for each class."""
         eye = self._eye(min_score)
         searches = eye.look_at_whole(photos, self.spec.first_size)
         for stage in self.spec.stages if self.spec.string_label >= 0 else ():
@@ -56,7 +56,7 @@ class Detector:
     def findings(self, photo: Photo, thresholds: Mapping[str, float]) -> list[Finding]:
         """The detections that reach their class's threshold, the best first, and each defect's place on its string."""
         least = np.array([thresholds[name] for name in self.spec.classes], np.float32)
-        (search,) = self.search([photo], float(least.min()))
+        (search,) = self.search([photo], least)
         found = search.found[search.found.scores >= least[search.found.labels]][: self.spec.max_boxes]
         opinions = {(opinion.label, *opinion.box): opinion for opinion in search.opinions}
         placer, findings = Placer(search, self._eye(1)), []
@@ -78,8 +78,9 @@ class Detector:
             digest.update(file.read_bytes())
         return digest.hexdigest()
 
-    def _eye(self, min_score: float) -> Eye:
+    def _eye(self, min_score: float | np.ndarray) -> Eye:
         # Stages let weak boxes vote, so a `min_score` above theirs changes no score.
         reader = self.spec.stage(MapLook)
         voter = reader or self.spec.stage(Crops)
-        return Eye(self.network, self.spec, min(min_score, voter.weakest if voter else 1), reader, self.examiner)
+        weakest = min(float(np.min(min_score)), voter.weakest if voter else 1)
+        return Eye(self.network, self.spec, weakest, reader, self.examiner, min_score)

@@ -82,6 +82,7 @@ class Eye:
     min_score: float
     reader: MapLook | None = None  # the stage that says how string maps are read
     examiner: Network | None = None
+    wanted: float | np.ndarray = 0.0  # the caller drops a box under this score, which may be one for each class
 
     def look_at_whole(self, photos: Sequence[Photo], size: int) -> list[Search]:
         views: list[View] = [whole_view(photo, size, self.spec) for photo in photos]

@@ -16,10 +16,11 @@ _MOST = {"train": 300, "test": 100}  # photos, which keeps a run short
 _LEAST_RUNS = 8  # into which photos with no tower are cut, in the order of their names
 _LUCK = 0.05  # the chance, at most, that an equal model would have done as well
 
-_STEEP = 3.0  # the odds that a candidate is a defect grow as its score's odds to about this power
+_STEEP = 5.0  # the odds that a candidate is a defect grow as its score's odds to about this power
 _MISS = 2.0  # a missed defect costs as much as so many false findings
-_FREEDOM = 8.0  # the variance that the layer's logits are taken to have, before any review
-_NEWTON_STEPS = 30
+_FREEDOM = 10.0  # the variance that the layer's logits are taken to have, before any review
+_BIAS = 0.5  # the input that stands for it, where the features have a length of about 1
+_NEWTON_STEPS = 15
 
 
 class Lesson(NamedTuple):
@@ -90,17 +91,18 @@ def fit_layer(features: np.ndarray, scores: np.ndarray, is_defect: np.ndarray, t
 
     It is a logistic regression on top of the scores, pulled towards no change, so that few verdicts move little.
     """
-    middle = features.mean(0)
-    spread = max(float(np.sqrt(np.square(features - middle).sum(1).mean())), 1e-6)
-    inputs = np.column_stack([(features - middle) / spread, np.full(len(features), 0.5)]).astype(np.float64)
-    given, costs = _STEEP * (_logit(scores) - _logit(np.array(threshold))), np.where(is_defect, _MISS, 1)
+    middle, spread = features.mean(0), features.std(0)
+    spread = (spread + 0.1 * spread.mean() + 1e-6) * np.sqrt(len(middle))
+    inputs = np.column_stack([(features - middle) / spread, np.full(len(features), _BIAS)]).astype(np.float64)
+    given = _STEEP * (_logit(scores) - _logit(np.array(threshold)))
+    costs = np.where(is_defect, _MISS, 1)
     weights, pull = np.zeros(inputs.shape[1]), np.eye(inputs.shape[1]) / _FREEDOM
     for _ in range(_NEWTON_STEPS):
         chances = (1 + np.tanh((given + inputs @ weights) / 2)) / 2
         slope = inputs.T @ (costs * (chances - is_defect)) + pull @ weights
         step = np.linalg.solve((inputs.T * costs * chances * (1 - chances)) @ inputs + pull, slope)
         weights -= step / max(1, np.abs(inputs @ step).max() / 2)  # a long step can overshoot for ever
-    return np.r_[weights[:-1] / spread, weights[-1] / 2 - weights[:-1] @ middle / spread] / _STEEP
+    return np.r_[weights[:-1] / spread, weights[-1] * _BIAS - weights[:-1] / spread @ middle] / _STEEP
 
 
 def _logit(scores: np.ndarray) -> np.ndarray:

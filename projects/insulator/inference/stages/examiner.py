@@ -28,13 +28,13 @@ class Examiner(Stage, frozen=True):
     width: Bounds = (2.8, 6.5)  # within these bounds in disc radii: a gap needs its neighbours, and a mark its detail
     candidate_score: Share = 0.04  # a box of the first network with this score gets a window
     max_candidates: Count = 14
-    looks: tuple[tuple[Positive, Flips], ...] = ((1.0, 0),)  # each is a gain on the width, and flips
-    again: Share = 0.0  # only a candidate that scores this after the first look gets the others
+    looks: tuple[tuple[Positive, Flips], ...] = ((1.0, 0), (0.7, 3))  # each is a gain on the width, and flips
+    again: Share = 0.2  # only a chip or mark that scores this after the first look gets the others
     reach: Share = 0.14  # the cells within this share of the width from the middle speak for the candidate,
     sharpness: Positive = 3.0  # each with its score to this power
     share: Share = 0.5  # the examiner's, in the geometric mean of the two networks' scores
     unseen: Share = 0.005  # stands for its score of a candidate that got no window
-    move: tuple[Share, Share] = (1.0, 1.0)  # how far the box of a chip or mark, and of a gap, goes to the examiner's
+    move: tuple[Share, Share] = (1.0, 0.25)  # how far the box of a chip or mark, and of a gap, goes to the examiner's
     gap_doubt: tuple[Share, Share] = (0.3, 0.7)  # between these chances, it is not said whether a disc is missing
     counting: Counting = Counting()
     # From reviews, by class: weights of the features and a bias, which add to a score's logit.
@@ -52,9 +52,13 @@ class Examiner(Stage, frozen=True):
         found, label, opinions = search.found, eye.spec.string_label, []
         boxes, is_defect = found.boxes.copy(), found.labels != label
         scores = np.where(is_defect, self._joined(found.scores, self.unseen), found.scores)
+        # No window is spent on a candidate that would be dropped whatever it showed.
+        wanted = np.broadcast_to(0 if self.learned else eye.wanted, len(eye.spec.classes))[found.labels]
         for index in np.flatnonzero(is_defect & (found.scores >= self.candidate_score))[: self.max_candidates]:
+            if self._joined(found.scores[index], 1.0) < wanted[index]:
+                continue
             looks = [self._look(search, eye, index, *self.looks[0])]
-            if self._joined(found.scores[index], looks[0].score) >= self.again:
+            if self._joined(found.scores[index], looks[0].score) >= self.again and looks[0].gap < self.gap_doubt[1]:
                 looks += [self._look(search, eye, index, *look) for look in self.looks[1:]]
             seconds = [look.score for look in looks]
             _, box, gap, features = (np.average(each, 0, seconds) for each in zip(*looks, strict=True))
