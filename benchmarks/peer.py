@@ -11,11 +11,14 @@ Its telemetry and its downloads are off, so its models start from scratch. It wo
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
 import sys
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -89,13 +92,35 @@ def detect(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     if args.runtime != "torch":
         model = yolo(model.export(format="openvino", imgsz=args.size, **int8), task="detect")
 
+    import cv2
+    import torch
+    from torchvision.ops import batched_nms
+
+    predict, names = partial(model.predict, imgsz=args.size, conf=args.score, device="cpu"), model.names
+
+    def whole() -> Iterator[tuple[str, float, list[list[float]]]]:
+        for photo in predict(args.photos, stream=True):
+            yield Path(photo.path).name, photo.speed["inference"], photo.boxes.data.tolist()
+
+    def in_tiles() -> Iterator[tuple[str, float, list[list[float]]]]:
+        """Tiles have the network's shape, and overlap by a fifth or more."""
+        down, across = args.tile * args.size[0] // args.size[1], args.tile
+        for path in sorted(args.photos.iterdir()):
+            pixels = cv2.imread(str(path))
+            ys, xs = (
+                torch.linspace(0, max(0, side - tile), math.ceil(max(0, side - tile) / (0.8 * tile)) + 1).int().tolist()
+                for side, tile in zip(pixels.shape, (down, across), strict=False)
+            )
+            tiles = {(x, y): predict(pixels[y : y + down, x : x + across])[0] for y in ys for x in xs}
+            rows = torch.cat([tile.boxes.data + torch.tensor([*at, *at, 0, 0]) for at, tile in tiles.items()])
+            kept = rows[batched_nms(rows[:, :4], rows[:, 4], rows[:, 5], 0.5)]
+            yield path.name, sum(tile.speed["inference"] for tile in tiles.values()), kept.tolist()
+
     def one_pass() -> tuple[float, list[float], list[dict[str, Any]]]:
         found, network_ms, start = [], [], time.perf_counter()
-        for photo in model.predict(args.photos, stream=True, imgsz=args.size, conf=args.score, device="cpu"):
-            network_ms.append(photo.speed["inference"])
-            name = Path(photo.path).name
-            for row in photo.boxes.data.tolist():
-                found.append({"image": name, "label": photo.names[int(row[5])], "box": row[:4], "score": row[4]})
+        for name, milliseconds, rows in (in_tiles if args.tile else whole)():
+            network_ms.append(milliseconds)
+            found += [{"image": name, "label": names[int(row[5])], "box": row[:4], "score": row[4]} for row in rows]
         return len(network_ms) / (time.perf_counter() - start), network_ms, found
 
     _, _, found = one_pass()  # it also warms the model up
@@ -123,6 +148,7 @@ def main() -> None:
     add("--runtime", choices=("torch", "openvino", "openvino-int8"), default="torch")
     add("--calibrate", type=Path, default=Path("data/idid"), metavar="DIR", help="INT8 is set on this dataset's val")
     add("--size", type=int, nargs=2, default=[384, 640], metavar=("HEIGHT", "WIDTH"))
+    add("--tile", type=int, metavar="PX", help="cut each photo into tiles of this width, as for distant strings")
     add("--score", type=float, default=0.25, help="the lowest score kept; give 0.001 for score.py")
     add("--passes", type=int, default=3, help="timed passes over the photos")
     add("--out", type=Path, metavar="FILE", help="write the detections here, as score.py reads them")

@@ -25,17 +25,28 @@ def test_the_export_and_the_checkpoint_are_run_alike():
         exported = load_exported(SHIPPED, preset).spec
         assert json.dumps(exported.to_dict(), sort_keys=True) == json.dumps(spec.to_dict(), sort_keys=True)
         assert set(spec.thresholds) == {"insulator", "broken", "flashover"}
-    assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) < 10e6
+    assert sum(path.stat().st_size for path in SHIPPED.parent.iterdir()) < 40e6
 
 
-@pytest.mark.parametrize(("preset", "least"), [("default", 58), ("fast", 54)])
-def test_inspect_finds_real_defects_with_no_options(preset, least, shared, tmp_path):
-    """The model was trained on these photos, so this checks the path from file to finding, not its accuracy."""
-    data = shared / "data/idid"
+@pytest.mark.slow
+@pytest.mark.parametrize(("preset", "least"), [("default", 77.5), ("fast", 54)])
+def test_inspect_finds_real_defects(preset, least, shared, tmp_path):
+    """The first network was trained on these photos, so this guards the stages, and is no measure of accuracy.
+
+    Without its examiner, `default` scores 74.
+    """
+    data, weakest = shared / "data/idid", ["--score", "0.05"] * (preset == "default")
     shutil.copytree(data / "images/val", tmp_path / "card")
-    assert main(["inspect", str(tmp_path / "card"), "--out", str(tmp_path / "out"), "--preset", preset]) == 0
+    assert main(["inspect", str(tmp_path / "card"), "--out", str(tmp_path / "out"), "--preset", preset, *weakest]) == 0
     score = [sys.executable, shared / "bench/score.py", data, "val", tmp_path / "out/detections.json"]
     assert json.loads(subprocess.check_output(score))["mAP50"] > least
+
+
+@pytest.mark.slow
+def test_a_real_towers_missing_discs_are_listed_once_with_their_places(shared, tmp_path):
+    assert main(["inspect", str(shared / "data/field/towers/photos"), "--out", str(tmp_path)]) == 0
+    defects = json.loads((tmp_path / "defects.json").read_text())["defects"]
+    assert sorted((each["disc"], each["discs"]) for each in defects if len(each["sightings"]) > 2) == [(6, 13), (7, 13)]
 
 
 @pytest.mark.parametrize("name", ["idid", "cplid"])

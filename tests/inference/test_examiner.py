@@ -63,6 +63,12 @@ def test_only_a_promising_candidate_gets_a_second_look():
     assert len(windows) == 3
 
 
+def test_a_candidate_that_could_not_reach_the_wanted_score_gets_no_window():
+    search = with_a_defect((190, 128, 236, 168, 0.2, 1))  # its joined score is at most 0.447
+    windows = [len(STAGE(search, replace(eye_of(), wanted=np.array([0.1, least]))).opinions) for least in (0.44, 0.45)]
+    assert windows == [1, 0]
+
+
 def test_what_was_learned_adds_to_the_logit():
     search = with_a_defect((190, 128, 236, 168, 0.2, 1))
     taught = Examiner(share=0.5, learned={"broken": (5.0, 0.0, 5.0, np.log(3))})(search, eye_of())
