@@ -18,7 +18,7 @@ _USUAL = ("insulator", "broken", "flashover")  # a config may inherit settings f
 # A list cannot be inherited in part, so each of these keys changes the stage of that type, or with None removes it.
 _CHANGES = {"glance": "Glance", "strips": "Strips", "examiner": "Examiner", "second_pass": "Crops"}
 _STAGES = {kind.__name__: kind for order in ORDERS for kind in order}
-_KINDS = fields_of(ModelSpec, "classes", "size") | dict(
+_KINDS: dict[str, Any] = fields_of(ModelSpec, "classes", "size") | dict(
     enhancement=Enhancement,
     string_class=Text | None,
     thresholds=dict[str, Share] | None,

@@ -81,8 +81,9 @@ def export_network(
                 graphs, name = candidates(traced, samples, Path(scratch)), f"{name}.int8"
             (drafts := Path(scratch) / "drafts").mkdir()
             paths = [drafts / (name + _SUFFIXES[kind]) for kind in formats]
-            for path in paths if beside else ():
-                _save(beside, examiner_of(path))
+            if beside:
+                for path in paths:
+                    _save(beside, examiner_of(path))
             passed = _first_to_pass(graphs, paths, check, precision, log)
             for file in sorted(drafts.iterdir()):
                 log(f"Wrote {file.replace(stem.with_name(file.name))}")

@@ -1,6 +1,6 @@
 """A second network, which judges the first one's candidates through small windows."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import timm
 import torch
@@ -42,7 +42,7 @@ class Examiner(nn.Module):
         super().__init__()
         self.name, self.pretrained, self.side, self.num_classes = name, pretrained, side, num_classes
         self._weights = box_weight, gap_weight, disc_weight
-        self.backbone: Any = timm.create_model(name, img_size=side, depth=blocks, drop_path_rate=drop_path)
+        self.backbone = cast(Any, timm.create_model(name, img_size=side, depth=blocks, drop_path_rate=drop_path))
         self.backbone.reset_classifier(0)
         self.backbone.requires_grad_(False)
         nn.ModuleList([*self.backbone.blocks[frozen_blocks:], self.backbone.norm]).requires_grad_(True)
@@ -60,6 +60,7 @@ class Examiner(nn.Module):
         for key in ("mean", "std"):
             self.register_buffer(key, 255 * torch.tensor(self.backbone.pretrained_cfg[key]), False)
 
+    backbone: Any
     middles: Tensor  # (G, G, 2): the x and y of each cell, as shares of the side
     mean: Tensor
     std: Tensor

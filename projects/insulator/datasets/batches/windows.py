@@ -71,7 +71,7 @@ class TrainingWindows(Split):
         cache_dir: str,
         synthetic: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(source, "train", synthetic and synthetic["share"])
+        super().__init__(source, "train", synthetic["share"] if synthetic else None)
         self._spec, self._settings = ModelSpec.from_dict(spec), Windows(**windows)
         if (stage := self._spec.stage(Examiner)) is None:
             raise InsulatorError("training an examiner needs a class of strings, and Examiner among inference.stages")
@@ -148,7 +148,8 @@ class TrainingWindows(Split):
             _spoilt(pixels, dice, self._settings, rendered=rendered),
             np.vstack([np.hstack([middles - halves, middles + halves]), np.tile(discs, 2)]).astype(np.float32),
             np.r_[subject.labels, np.full(len(discs), self._spec.string_label)],
-            *(np.r_[flags, np.zeros(len(discs), bool)] for flags in (subject.gaps, hidden)),
+            np.pad(subject.gaps, (0, len(discs))),
+            np.pad(hidden, (0, len(discs))),
             rendered,
             exact,
         )
@@ -178,7 +179,7 @@ class TrainingWindows(Split):
 def collate_windows(windows: Sequence[Window], *, disc_label: int) -> dict[str, torch.Tensor]:
     """Labels of -1 pad the shorter lists, and each list has at least one."""
     batch = dict(zip(Window._fields, zip(*windows, strict=True), strict=True))
-    nothing = dict(boxes=np.zeros((1, 4), np.float32), labels=[-1], gaps=[False], hidden=[False])
+    nothing: dict[str, Any] = dict(boxes=np.zeros((1, 4), np.float32), labels=[-1], gaps=[False], hidden=[False])
     padded = {
         name: pad_sequence([torch.tensor(np.concatenate([each, empty])) for each in batch[name]], True, np.min(empty))
         for name, empty in nothing.items()
@@ -200,7 +201,7 @@ def _band_of(axis: np.ndarray) -> Band:
 
 def _behind_steel(pixels: np.ndarray, radius: float, dice: Dice, chance: float) -> tuple[np.ndarray, np.ndarray]:
     """Members of a tower, in front of the window's middle. Also returns how much they cover each pixel, up to 255."""
-    front = np.zeros((*pixels.shape[:2], 4), np.uint8)
+    front: np.ndarray = np.zeros((*pixels.shape[:2], 4), np.uint8)
     if not dice.chance(chance):
         return pixels, front[..., 3]
     colour = steel_colour(dice)

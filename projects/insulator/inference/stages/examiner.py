@@ -77,7 +77,7 @@ class Examiner(Stage, frozen=True):
         assert eye.examiner
         box, label = search.found.boxes[index], search.found.labels[index]
         band = band_at(centres(box), search.discs or search.bands)
-        width = gain * self.width_for(box, band.radius if band else np.sqrt(area(box)) / 2)
+        width = gain * self.width_for(box, band.radius if band else float(np.sqrt(area(box))) / 2)
         pixels, matrix = cut_window(search.photo, centres(box), flipped(np.eye(2), flips) * width, self.side)
         maps = WindowMaps(*(each[0] for each in eye.examiner(pixels[None])))
         heat = np.maximum(maps.scores[..., label], 1e-6) * self._near(len(maps.scores))
