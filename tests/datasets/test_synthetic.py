@@ -58,7 +58,7 @@ def test_a_gap_is_labelled_where_a_disc_is_missing_and_nowhere_else():
     for seed in range(40):
         dice, scene = Dice(seed), np.zeros((200, 600, 4), np.uint8)
         made = design("porcelain", dice)
-        bundle = Bundle(made, Pose(np.array([300, 100]), 0, 20, 18, 0.06), dice)
+        bundle = Bundle(made, Pose(np.array([300, 100]), 0, 20, 18, 0.06), dice, Style().socket)
         bundle._hardware = lambda *_: None
         labels = bundle.draw(scene, scene.copy(), damage=0.7, marks=False)
         if labels.axes[0, 4] > labels.axes[0, 5]:  # several strings abreast

@@ -17,7 +17,7 @@ graph = onnx.parser.parse_model('''
     { [first] x = Conv(pixels, w)  [last] boxes = Conv(x, w)  [decode] scores = Sigmoid(boxes) }
 ''')
 pixels = np.ones((1, 1, 4, 4), np.float32)
-onnx.save(quantise(graph, pixels, "MINMAX", 1), sys.argv[1])
+onnx.save(quantise(graph, pixels, "MINMAX", {"last", "decode"}), sys.argv[1])
 for name in ("openvino", "onnxruntime"):
     print(round(float(start_runtime(Path(sys.argv[1]), name, 1)(pixels)[0].mean())))
 print(sum(name.startswith("openvino_telemetry.") for name in sys.modules))

@@ -75,7 +75,7 @@ def test_a_stored_config_is_never_run(ways_in, finished, tmp_path):
         (lambda path: path.write_bytes(b""), "is damaged"),
         (lambda path: path.write_text("hello"), "no checkpoint"),
         (lambda path: torch.save({"meta": {"format_version": 1}}, path), "it has no classes"),
-        (lambda path: torch.save({"meta": {"format_version": 3}}, path), "needs a newer release"),
+        (lambda path: torch.save({"meta": {"format_version": 99}}, path), "needs a newer release"),
     ],
 )
 def test_a_bad_checkpoint_gets_one_line(ways_in, refusal, finished, spoil, message):
