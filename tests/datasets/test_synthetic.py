@@ -13,7 +13,7 @@ from insulator.datasets.synthetic import EASY, Style, render
 from insulator.datasets.synthetic.designs import design
 from insulator.datasets.synthetic.paint import Dice
 from insulator.datasets.synthetic.solids import cast, light_through, picture
-from insulator.datasets.synthetic.strings import Bundle, Pose
+from insulator.datasets.synthetic.strings import GAP, Bundle, Pose
 from insulator.datasets.synthetic.surroundings import backdrops_of
 
 CYLINDER = np.array([(0, 0.001), (0, 1), (2, 1), (2, 0.001)])
@@ -60,13 +60,13 @@ def test_a_gap_is_labelled_where_a_disc_is_missing_and_nowhere_else():
         made = design("porcelain", dice)
         bundle = Bundle(made, Pose(np.array([300, 100]), 0, 20, 18, 0.06), dice, Style().socket)
         bundle._hardware = lambda *_: None
-        labels = bundle.draw(scene, scene.copy(), damage=0.7, marks=False)
+        labels = bundle.draw(scene, scene.copy(), damage=0.7, marks=False, at_ends=Style().at_ends)
         if labels.axes[0, 4] > labels.axes[0, 5]:  # several strings abreast
             continue
         assert labels.axes[:, 5] == pytest.approx(20, rel=0.03)
         shells = np.flatnonzero((scene[..., 3] > 128).sum(0) > 30)
         holes = [(a + b) / 2 for a, b in pairwise(shells) if b - a > 20 * made.pitch * 1.1]
-        spans = [(points[:, 0].min(), points[:, 0].max()) for label, points in labels.outlines if label == 1]
+        spans = [(points[:, 0].min(), points[:, 0].max()) for label, points in labels.outlines if label == GAP]
         inner = [(left, right) for left, right in sorted(spans) if shells[0] < (left + right) / 2 < shells[-1]]
         assert len(holes) == len(inner)
         assert all(left < hole < right for hole, (left, right) in zip(holes, inner, strict=True))
