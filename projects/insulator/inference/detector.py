@@ -27,7 +27,6 @@ class Finding(NamedTuple):
     box: Corners
     unexamined: str | None = None  # of a string: why finding no defect on it means nothing
     place: Place | None = None  # of a defect that lies on a string
-    features: np.ndarray | None = None  # of a defect: what the examiner saw, for learning from a review
 
 
 class Detector:
@@ -58,15 +57,13 @@ class Detector:
         least = np.array([thresholds[name] for name in self.spec.classes], np.float32)
         (search,) = self.search([photo], least)
         found = search.found[search.found.scores >= least[search.found.labels]][: self.spec.max_boxes]
-        opinions = {(opinion.label, *opinion.box): opinion for opinion in search.opinions}
+        gaps = {(opinion.label, *opinion.box): opinion.gap for opinion in search.opinions}
         placer, findings = Placer(search, self._eye(1)), []
         for box, score, label, why in zip(found.boxes, found.scores, found.labels, found.unexamined, strict=True):
-            finding = Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why])
-            if label != self.spec.string_label:
-                opinion = opinions.get((label, *box))
-                place = placer(box, opinion.gap if opinion else None)
-                finding = finding._replace(place=place, features=opinion.features if opinion else None)
-            findings.append(finding)
+            place = None if label == self.spec.string_label else placer(box, gaps.get((label, *box)))
+            findings.append(
+                Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why], place)
+            )
         return findings
 
     def digest(self) -> str:
