@@ -10,9 +10,4 @@ schedule = dict(steps=10_000)
 augment = dict(crop=0.5, mosaic=0.5, zoom=(0.6, 1.9), far=0.2, turn=0.25, focus=0.95, fog=0.15)
 
 inference = dict(stages=[dict(type="Glance"), dict(type="Strips")])
-presets = dict(
-    fast=dict(
-        size=512,
-        stages=[dict(type="Glance", closer=1.0), dict(type="Strips", length=320, radius=(14.0, 34.0), looks=())],
-    )
-)
+presets = dict(fast=dict(size=512, stages=[dict(type="Glance", closer=1.0), dict(type="Strips", looks=())]))

@@ -12,7 +12,7 @@ data = dict(shares=[3, 1])
 synthetic = dict(share=0.42, uses=4)
 windows = dict()
 optimizer = dict(lr=0.0015, weight_decay=0.03)
-schedule = dict(steps=3900, warmup=0.05, clip_norm=3.0, backbone_lr=0.07)
+schedule = dict(steps=2800, warmup=0.05, clip_norm=3.0, backbone_lr=0.07)
 default_hooks = dict(checkpoint=dict(seconds=180))
 
 inference = dict(stages=[dict(type="Glance"), dict(type="Strips", looks=()), dict(type="Examiner")])
