@@ -15,4 +15,4 @@ optimizer = dict(lr=0.0015, weight_decay=0.03)
 schedule = dict(steps=2800, warmup=0.05, clip_norm=3.0, backbone_lr=0.07)
 default_hooks = dict(checkpoint=dict(seconds=180))
 
-inference = dict(stages=[dict(type="Glance"), dict(type="Strips", looks=()), dict(type="Examiner")])
+inference = dict(stages=[dict(type="Glance"), dict(type="Strips"), dict(type="Examiner")])
