@@ -7,5 +7,5 @@ _base_ = [
     "../_base_/models/centernet.py",
 ]
 
-val_interval = 3
+epochs = 140  # as in MMDetection; it learns small objects far more slowly than the others
 optimizer = dict(lr=0.0005)

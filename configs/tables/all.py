@@ -5,7 +5,7 @@ baseline = "yolov5s"
 # fmt: off
 rows = [
     # The papers' models, and the detectors that they are mainly compared with
-    "centernet", "yolov5s", "efficientdet", "faster_rcnn", "retinanet", "ssd",
+    "efficientdet", "yolov5s", "faster_rcnn", "retinanet", "ssd", "centernet",
     "yolov8s", "insulator_yolo", "m_yolov5m", "ml_yolov5",
     # The other baselines and Insulator-YOLO's switches, the fastest first
     "yolov4_tiny", "yolov3_tiny", "yolov7_tiny", "yolov5_gh", "bc_yolo", "yolov3s",
