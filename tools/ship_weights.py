@@ -19,7 +19,7 @@ from insulator.inference.exported import examiner_of
 
 # The model card says how these were chosen, and how to do so for new weights.
 THRESHOLDS = {
-    "default": {"insulator": 0.3, "broken": 0.37, "flashover": 0.31},
+    "default": {"insulator": 0.3, "broken": 0.34, "flashover": 0.31},
     "fast": {"insulator": 0.3, "broken": 0.28, "flashover": 0.28},
 }
 
