@@ -1,6 +1,6 @@
 """Does `insulator learn` lessen the errors? Review one half of a set, learn, and inspect the other half, both ways.
 
-    python benchmarks/learning.py FIELD/bundles FIELD/towers FIELD/close-ups
+    python benchmarks/learning.py FIELD/bundles FIELD/close-ups
 
 A set is as for `other_lines.py`. The reviewer is played from its `truth.json`: a finding on a true box is confirmed,
 any other is rejected, each missed box is drawn, and every photo is checked. Where a defect has no box, the photo's

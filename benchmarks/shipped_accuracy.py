@@ -10,7 +10,8 @@ from PIL import Image
 
 from insulator.core.photo import Photo
 from insulator.datasets.fog import add_fog
-from insulator.datasets.load import load_dataset
+from insulator.datasets.read import read
+from insulator.datasets.record import Dataset
 from insulator.evaluation.detect import score_split
 from insulator.inference.exported import SHIPPED, load_exported
 from insulator.inference.letterbox import GREY
@@ -44,7 +45,10 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="a folder with any of idid, cplid, idid-1280 and idid-full-size")
 parser.add_argument("--model", default=SHIPPED)
 args = parser.parse_args()
-datasets = {name: load_dataset(args.data / name) for name in NAMES if (args.data / name).exists()}
+readings = {name: read(args.data / name) for name in NAMES if (args.data / name).exists()}
+for reading in readings.values():
+    reading.remarks.stop_on_problems()
+datasets = {name: Dataset(each.classes, each.splits) for name, each in readings.items()}  # some have only `test`
 if not datasets:
     parser.error(f"{args.data} holds no dataset: run `insulator data get idid` and `insulator data get cplid`")
 for name in (name for name in NAMES if name not in datasets):

@@ -33,7 +33,7 @@ def test_the_export_and_the_checkpoint_are_run_alike():
 def test_inspect_finds_real_defects(preset, least, shared, tmp_path):
     """The first network was trained on these photos, so this guards the stages, and is no measure of accuracy.
 
-    Without its examiner, `default` scores 74.
+    Without its examiner, `default` scores 76.
     """
     data, weakest = shared / "data/idid", ["--score", "0.05"] * (preset == "default")
     shutil.copytree(data / "images/val", tmp_path / "card")
