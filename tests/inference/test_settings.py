@@ -28,7 +28,7 @@ def stages(config, settings, preset="default"):
             {"inference.strips": None, "inference.second_pass.length": 300},
             (Crops(length=300, looks=FOUR_LOOKS),),
         ),
-        ("insulator_rt_examiner", {"inference.examiner": None}, (Glance(), Strips(looks=()))),
+        ("insulator_rt_examiner", {"inference.examiner": None}, (Glance(), Strips())),
         ("yolov5s", {"inference.second_pass": {}}, (Crops(),)),
         ("yolov5s", {"inference.stages": [dict(type="Crops", tile=512)]}, (Crops(tile=512),)),
     ],

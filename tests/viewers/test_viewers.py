@@ -93,7 +93,7 @@ def test_grad_cam_is_hottest_on_what_is_found(shipped):
 def test_grad_cam_by_its_definition(shipped):
     pixels, kept = np.array(Image.open(PHOTO).resize((128, 96))), []
     with shipped.model.backbone.features.conv_stem.register_forward_hook(lambda *call: kept.append(call[2])):
-        scores = as_module(shipped.model)(torch.from_numpy(pixels[None]))[1][0, :, 0]
+        scores = as_module(shipped.model)(torch.from_numpy(pixels[None]).float().requires_grad_())[1][0, :, 0]
     least = min(shipped.spec.thresholds["insulator"], scores.max())
     [gradient] = torch.autograd.grad(scores[scores >= least].sum(), kept)
     expected = torch.einsum("c,chw->hw", gradient[0].mean((1, 2)), kept[0][0]).relu()
