@@ -11,7 +11,6 @@ from PIL import Image
 from insulator.core.photo import Photo
 from insulator.datasets.fog import add_fog
 from insulator.datasets.read import read
-from insulator.datasets.record import Dataset
 from insulator.evaluation.detect import score_split
 from insulator.inference.exported import SHIPPED, load_exported
 from insulator.inference.letterbox import GREY
@@ -45,10 +44,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="a folder with any of idid, cplid, idid-1280 and idid-full-size")
 parser.add_argument("--model", default=SHIPPED)
 args = parser.parse_args()
-readings = {name: read(args.data / name) for name in NAMES if (args.data / name).exists()}
-for reading in readings.values():
-    reading.remarks.stop_on_problems()
-datasets = {name: Dataset(each.classes, each.splits) for name, each in readings.items()}  # some have only `test`
+datasets = {name: read(args.data / name).dataset() for name in NAMES if (args.data / name).exists()}
 if not datasets:
     parser.error(f"{args.data} holds no dataset: run `insulator data get idid` and `insulator data get cplid`")
 for name in (name for name in NAMES if name not in datasets):
