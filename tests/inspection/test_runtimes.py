@@ -113,3 +113,20 @@ def test_compiling_leaves_the_locale_as_it_was(monkeypatch):
     monkeypatch.setattr(type(network._core), "compile_model", compile_and_forget)
     network(np.zeros((1, *WINDOW, 3), np.uint8))
     assert locale.setlocale(locale.LC_CTYPE) == before
+
+
+def test_ctrl_c_does_not_crash_a_program_that_has_dropped_two_models(model):
+    program = f"""
+import gc, signal
+from insulator.inference.exported import load_exported
+first, second = (load_exported({str(model)!r}, runtime="openvino") for _ in range(2))
+del first
+gc.collect()
+del second
+gc.collect()
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "interrupted\n"
