@@ -45,7 +45,7 @@ class Windows:
     """A config's `windows`: how an examiner's training windows are drawn. Each chance is of what remains."""
 
     on_defects: Share = 0.55  # the chance that a window lies on a labelled defect
-    on_candidates: Share = 0.55  # of the first network, true or false
+    on_candidates: Share = 0.55  # of the first network's false ones
     on_ends: Share = 0.5  # of a string; otherwise anywhere on it
     steel: Share = 0.15  # the chance that drawn members of a tower cross it
     recolour: Share = 0.0  # that it gets other hues or none, and that it gets another tone curve

@@ -1,4 +1,4 @@
-"""What an examiner trains on: windows on defects, on the first network's candidates, and on sound parts of strings."""
+"""What an examiner trains on: windows on defects, on the first network's mistakes, and on sound parts of strings."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -23,7 +23,7 @@ from insulator.datasets.record import Record
 from insulator.datasets.synthetic import CLOSE, Scene
 from insulator.datasets.synthetic.paint import Dice, across, over, tubes, unit
 from insulator.datasets.synthetic.surroundings import steel_colour
-from insulator.inference.boxes import Detections, centres
+from insulator.inference.boxes import Detections, centres, either_holds
 from insulator.inference.cutting import cut_window
 from insulator.inference.search import Search
 from insulator.inference.spec import ModelSpec
@@ -44,7 +44,8 @@ class _Subject:
     gaps: np.ndarray  # (N,) whether each is a missing disc; known only of scenes
     discs: np.ndarray | None  # (K, 2) centres; None for a real photo
     strings: Sequence[Band]
-    candidates: Detections
+    ends: np.ndarray  # (E, 2) of the strings
+    mistakes: Detections  # the first network's candidates that are on no defect
 
 
 class Window(NamedTuple):
@@ -91,18 +92,21 @@ class TrainingWindows(Split):
         is_defect = record.labels != self._spec.string_label
         guessed = [Band.in_box(box, 1) for box in record.boxes[~is_defect]]
         strings = search.discs or guessed or [Band.in_box(np.array([0, 0, record.width, record.height]), 1)]
-        gaps, candidates = np.zeros(is_defect.sum(), bool), self._candidates(search.found)
-        return _Subject(record.boxes[is_defect], record.labels[is_defect], gaps, None, strings, candidates)
+        boxes, gaps = record.boxes[is_defect], np.zeros(is_defect.sum(), bool)
+        ends = np.concatenate([*map(_ends_of, strings)])
+        ends = ends[((ends > 0) & (ends < (record.width, record.height))).all(1)]
+        return _Subject(boxes, record.labels[is_defect], gaps, None, strings, ends, self._mistakes(search.found, boxes))
 
     def _synthetic(self, scene: Scene, found: Detections) -> _Subject:
         assert self._rendered
         labels, is_defect = self._rendered.labels[scene.labels], scene.labels > 0
         strings = [*map(_band_of, scene.axes)] or [Band.in_box(np.array([0, 0, SCENE, SCENE]), 1)]
         defects = scene.boxes[is_defect], labels[is_defect], scene.gaps[is_defect]
-        return _Subject(*defects, scene.discs, strings, self._candidates(found))
+        return _Subject(*defects, scene.discs, strings, scene.ends, self._mistakes(found, defects[0]))
 
-    def _candidates(self, found: Detections) -> Detections:
-        return found[(found.labels != self._spec.string_label) & (found.scores >= WEAKEST)]
+    def _mistakes(self, found: Detections, defects: np.ndarray) -> Detections:
+        found = found[(found.labels != self._spec.string_label) & (found.scores >= WEAKEST)]
+        return found[~either_holds(found.boxes, defects).any(1)]
 
     def _decode(self, index: int) -> np.ndarray:
         """No larger than its narrowest window needs."""
@@ -159,19 +163,18 @@ class TrainingWindows(Split):
         settings, box = self._settings, None
         if len(subject.boxes) and dice.chance(settings.on_defects):
             box = dice.pick(list(subject.boxes))
-        elif len(subject.candidates) and dice.chance(settings.on_candidates):
-            box = dice.pick(list(subject.candidates.boxes), np.sqrt(subject.candidates.scores).tolist())
+        elif len(subject.mistakes) and dice.chance(settings.on_candidates):
+            box = dice.pick(list(subject.mistakes.boxes), subject.mistakes.scores.tolist())
         if box is not None:
             band = band_at(centres(box), subject.strings)
             assert band
             width = self._stage.width_for(box, band.radius)
             return centres(box), band.radius, width * dice.log(0.72, 1.45)
-        band = dice.pick(subject.strings)
-        if dice.chance(settings.on_ends):
-            end = dice.count(0, 1)
-            along = band.extent[end, 0] + (2 * end - 1) * band.radius * dice(-0.3, 1.2)
-            centre = np.array([along, dice(*band.extent[:, 1]) * 0.5 + band.extent[:, 1].mean() * 0.5]) @ band.axes
+        if len(subject.ends) and dice.chance(settings.on_ends):
+            band = band_at(centre := dice.pick(list(subject.ends)), subject.strings)
+            assert band
             return centre, band.radius, band.radius * self._stage.width[1] * dice.log(0.7, 1.3)
+        band = dice.pick(subject.strings)
         return dice.pick(list(band.cells)), band.radius, band.radius * dice.log(*self._stage.width)
 
 
@@ -188,6 +191,12 @@ def collate_windows(windows: Sequence[Window], *, disc_label: int) -> dict[str, 
     return (
         dict(windows=torch.from_numpy(np.stack(batch["pixels"])), disc_label=torch.tensor(disc_label)) | padded | flags
     )
+
+
+def _ends_of(band: Band) -> np.ndarray:
+    """Half a disc's radius beyond each, where the fitting is."""
+    along = band.extent[:, 0] + band.radius * np.array([-0.5, 0.5])
+    return np.column_stack([along, np.full(2, band.extent[:, 1].mean())]) @ band.axes
 
 
 def _band_of(axis: np.ndarray) -> Band:

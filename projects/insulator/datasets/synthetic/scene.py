@@ -23,13 +23,13 @@ class Style:
     marks: bool = True  # fractures, chips and burns on porcelain, besides missing discs
     easy: bool = False  # one near string with little around it, which a small network learns in seconds
     views: tuple[float, float, float] = (5, 2.5, 2.5)  # how often strings are level as in a strip, near, and far
-    at_ends: float = 0.2  # the chance that a defect is put on a string's first or last disc
+    at_ends: float = 0.2  # the chance that a defect is put on a string's first or last disc, if one shows well
     socket: tuple[float, float] = (0.35, 0.85)  # the width of the fitting that ends a string, in widths of a cap
 
 
 VARIED = Style()
 EASY = Style(marks=False, easy=True)
-CLOSE = Style(damage=0.8, views=(2, 5, 0), at_ends=0.25, socket=(0.4, 1.0))  # for an examiner's windows
+CLOSE = Style(damage=0.8, views=(2, 5, 0), at_ends=0.45, socket=(0.4, 1.0))  # for an examiner's windows
 
 
 class Scene(NamedTuple):
@@ -39,6 +39,7 @@ class Scene(NamedTuple):
     axes: np.ndarray  # (M, 6): straight pieces of the strings, as x1, y1, x2, y2, half the width, and the disc radius
     gaps: np.ndarray  # (N,): which of the boxes hold missing discs
     discs: np.ndarray  # (K, 2): the centre of each disc that is there
+    ends: np.ndarray  # (E, 2): the fittings that end the strings, where one more disc would have its centre
 
     @property
     def pixels(self) -> np.ndarray:
@@ -69,8 +70,9 @@ def render(seed: Sequence[int], size: tuple[int, int], style: Style, backdrops: 
     over(scene, front)
     boxes, labels = _boxes(drawn, front[..., 3])
     jpeg = _photograph(cv2.cvtColor(scene, cv2.COLOR_RGBA2RGB), radius, dice, gently=style.easy)
-    axes, discs = np.concatenate([each.axes for each in drawn]), np.concatenate([each.discs for each in drawn])
-    return Scene(jpeg, boxes, np.where(labels == GAP, BROKEN, labels), _within(axes, size), labels == GAP, discs)
+    axes, discs, ends = map(np.concatenate, zip(*((each.axes, each.discs, each.ends) for each in drawn), strict=True))
+    ends = ends[((ends > 0) & (ends < size)).all(1)]
+    return Scene(jpeg, boxes, np.where(labels == GAP, BROKEN, labels), _within(axes, size), labels == GAP, discs, ends)
 
 
 _Materials = tuple[list[Material], list[float]]

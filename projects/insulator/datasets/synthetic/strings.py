@@ -14,6 +14,9 @@ from insulator.datasets.synthetic.paint import Dice, across, oval, over, unit
 STRING, BROKEN, FLASHOVER, GAP = range(4)
 _LEAST_FOR_GAPS = 4.5  # pixels of disc radius; on smaller discs nobody could tell
 _LEAST_FOR_MARKS = 13.0
+# At a string's end, a bare cap differs from a fitting only in its outline. Where that does not show, a gap would teach
+# that every end may be one.
+_LEAST_FOR_ENDS, _MOST_TILT_FOR_ENDS = 8.0, 0.7  # pixels of disc radius, and radians
 _MARGIN = np.array([5, 1.6])  # of the canvas, for the fittings and the widest disc
 _PIECE = 14  # discs to a straight piece of the axis
 
@@ -31,6 +34,7 @@ class Labels(NamedTuple):
     outlines: list[tuple[int, np.ndarray]]  # a class, and points in the scene whose bounds are its box
     axes: np.ndarray  # (N, 6), as in `Scene`
     discs: np.ndarray  # (K, 2), as in `Scene`
+    ends: np.ndarray  # (E, 2), as in `Scene`
 
 
 class Bundle:
@@ -109,7 +113,10 @@ class Bundle:
         points = (middles[:, None] + rim).reshape(-1, 2)
         outlines = [(STRING, points), *outlines, *self._gaps(flaws)]
         discs = self._scene(middles)[[flaws.get(shell) != "missing" for shell in shells]]
-        return Labels([(label, self._scene(outline)) for label, outline in outlines], self._axes(), discs)
+        ends = self._scene(
+            np.array([self._middle(row, k) for row in range(len(self._rows)) for k in (-1, self._count)])
+        )
+        return Labels([(label, self._scene(outline)) for label, outline in outlines], self._axes(), discs, ends)
 
     def _flaws(self, shape: tuple[int, ...], damage: float, marks: bool, at_ends: float) -> dict[tuple[int, int], Flaw]:
         dice, material, last = self._dice, self._design.material, self._count - 1
@@ -131,8 +138,11 @@ class Bundle:
         if material == "composite":
             return flaws
         marks = marks and material == "porcelain" and self._pose.radius >= _LEAST_FOR_MARKS
+        ends_show = self._pose.radius >= _LEAST_FOR_ENDS and abs(self._pose.tilt) <= _MOST_TILT_FOR_ENDS
+        ends = [index for index in shown if index in (0, last) and ends_show]
+        inner = [index for index in shown if 0 < index < last] or [1]
         for _ in range(dice.pick([1, 2, 3], [6, 3, 1]) if dice.chance(damage) else 0):
-            row, index = dice.pick(rows), dice.pick([0, last]) if dice.chance(at_ends) else dice.pick(shown)
+            row, index = dice.pick(rows), dice.pick(ends if dice.chance(at_ends) and ends else inner)
             kinds: list[Flaw] = ["missing", "fracture", "chip", "burn"]
             top_shows = self._pose.tilt < -0.2  # chips and burns lie on the side that faces the cap
             flaw = dice.pick(kinds, [1.2, 4, 1.2 * top_shows, 5 * top_shows]) if marks else "missing"
