@@ -74,6 +74,20 @@ def test_a_gap_is_labelled_where_a_disc_is_missing_and_nowhere_else():
     assert gaps > 8
 
 
+@pytest.mark.parametrize(("radius", "tilt", "shows"), [(20, 0.1, True), (6, 0.1, False), (20, 1.0, False)])
+def test_a_strings_end_loses_its_disc_only_where_a_cap_can_be_told_from_a_fitting(radius, tilt, shows):
+    lost = 0
+    for seed in range(12):
+        dice, scene = Dice(seed), np.zeros((200, 600, 4), np.uint8)
+        bundle = Bundle(design("glass", dice), Pose(np.array([300, 100]), 0, radius, 18, tilt), dice, Style().socket)
+        labels = bundle.draw(scene, scene.copy(), damage=1, marks=False, at_ends=1)
+        if len(labels.ends) == 2:  # one string
+            steps = np.diff([labels.ends[0, 0], *labels.discs[:, 0], labels.ends[1, 0]])
+            assert (steps > 0).all()
+            lost += steps[0] > 1.6 * steps[1] or steps[-1] > 1.6 * steps[-2]
+    assert (lost > 2) if shows else (lost == 0)
+
+
 def test_no_labelled_pixel_becomes_a_background(tmp_path):
     pixels = np.full((300, 400, 3), 100, np.uint8)
     pixels[100:200, 150:250] = (255, 0, 255)

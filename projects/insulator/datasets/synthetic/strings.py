@@ -148,7 +148,7 @@ class Bundle:
             flaw = dice.pick(kinds, [1.2, 4, 1.2 * top_shows, 5 * top_shows]) if marks else "missing"
             row = row if flaw == "missing" else rows[-1]
             run = dice.count(1, 4) if flaw == "burn" else 2 if dice.chance(0.08) else 1
-            flaws |= {(row, min(index + k, last)): flaw for k in range(run)}
+            flaws |= {(row, min(index + k, last if ends_show else last - 1)): flaw for k in range(run)}
         return flaws
 
     def _picture(self, source: Unit, flaw: Flaw | None = None, weathering: int = 0) -> np.ndarray:
