@@ -131,3 +131,15 @@ def test_dealing_loses_nothing_and_parts_no_copies(photos, seed):
     assert all(parts)
     assert sorted(record.path for part in parts for record in part) == sorted(groups)
     assert sum(len({groups[record.path] for record in part}) for part in parts) == len(set(groups.values()))
+
+
+def test_roboflows_versions_of_a_photo_stay_together_unless_all_have_one_name():
+    def sources_by_part(names):
+        paths = [Path(f"{name}_jpg.rf.{index:032x}.jpg") for index, name in enumerate(names)]
+        records = [Record(path, 9, 9, np.float32([[1, 1, 5, 5]]), np.array([0])) for path in paths]
+        parts = deal(records, (1, 1), groups={path: index for index, path in enumerate(paths)})
+        return [[record.path.name.partition("_")[0] for record in part] for part in parts]
+
+    first, second = sources_by_part([*range(10)] * 3)
+    assert (len(first), len(second), set(first) & set(second)) == (15, 15, set())
+    assert sources_by_part(["image"] * 8) == [["image"] * 4] * 2

@@ -1,5 +1,6 @@
 """Dealing photos into parts that share no copies and hold each class in proportion."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,11 @@ from insulator.datasets.leaks.survey import survey
 from insulator.datasets.read import Reading
 from insulator.datasets.record import Dataset, Record
 from insulator.datasets.remarks import Remarks
+
+_ROBOFLOW = re.compile(
+    r"(.+)\.rf\.[0-9A-Za-z]{20,}"
+)  # the uploaded photo's name, and a hash for each augmented version
+_MOST_VERSIONS = 50  # a name that more files share, such as "image", tells nothing
 
 
 def copy_groups(records: Sequence[Record]) -> dict[Path, int]:
@@ -40,7 +46,7 @@ def deal(
     This is iterative stratification (Sechidis et al., 2011) over groups of copies: the groups with the rarest class go
     first, each to the part that is furthest from its share of that class.
     """
-    groups = copy_groups(records) if groups is None else groups
+    groups = _with_versions(records, copy_groups(records) if groups is None else groups)
     members = defaultdict(list)
     for record in records:
         members[groups[record.path]].append(record)
@@ -53,6 +59,18 @@ def deal(
     parts = _assign(counts, np.array(shares) / sum(shares), np.random.default_rng(seed))
     part_of = dict(zip(members, parts.tolist(), strict=True))
     return [[record for record in records if part_of[groups[record.path]] == part] for part in range(len(shares))]
+
+
+def _with_versions(records: Sequence[Record], groups: Mapping[Path, int]) -> dict[Path, int]:
+    """Roboflow's cropped and rotated versions of a photo do not look like copies, but their names tell."""
+    numbers, versions = np.array([groups[record.path] for record in records]), defaultdict(list)
+    for index, record in enumerate(records):
+        if named := _ROBOFLOW.fullmatch(record.path.stem):
+            versions[named[1]].append(index)
+    for indices in versions.values():
+        if 1 < len(indices) <= min(_MOST_VERSIONS, len(records) / 2):
+            numbers[np.isin(numbers, numbers[indices])] = numbers[indices[0]]
+    return dict(zip((record.path for record in records), numbers.tolist(), strict=True))
 
 
 def _assign(counts: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
