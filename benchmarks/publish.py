@@ -40,9 +40,11 @@ def page(text: str, results: Path = PUBLISHED, plots: Path | None = None) -> str
     """`text` with its tables written anew. The plots are drawn only if `plots` gives their folder."""
     blocks: list[str] = []
     costs, said = Costs([results], None), set[str]()
+    shown = set[str]()  # the names of the tables
 
     def add_papers(sheets: list[Sheet], data: str, protocol: str) -> None:
         for sheet in [sheet for sheet in sheets if sheet.data == data and sheet.table.name in PAPERS]:
+            shown.add(sheet.table.name)
             for outcome in sheet.outcomes:
                 outcome.cost = costs.of(outcome.sized)
             blocks.extend([f"### {sheet.table.title}", _once(_paper_table(sheet), said)])
@@ -53,12 +55,10 @@ def page(text: str, results: Path = PUBLISHED, plots: Path | None = None) -> str
         for overview in [sheet for sheet in sheets if sheet.data and sheet.table.name == "all"]:
             blocks += [f"## The {protocol} protocol on {overview.data.upper()}", _once(_overview(overview), said)]
             add_papers(sheets, overview.data, protocol)
-    if not blocks:
-        blocks += [
-            "## The papers' tables",
-            "**No row has been trained under a protocol yet**, so our only figures here are sizes.",
-        ]
-        add_papers([sheet for sheet in sheets if "GFLOPs" in sheet.table.paper_columns], "", "")
+    sized = [sheet for sheet in sheets if "GFLOPs" in sheet.table.paper_columns and sheet.table.name not in shown]
+    if sized:
+        blocks += ["## Tables with no trained row", "Our only figures here are sizes."]
+        add_papers(sized, "", "")
     return GENERATED.sub(lambda _: "\n" + "".join(f"{block}\n\n" for block in blocks), text)
 
 
@@ -87,7 +87,8 @@ def _paper_table(sheet: Sheet) -> Section:
         columns[f"Gain over {over.pop()}"] = gains["Gain"]
     elif over:
         columns |= {heading: gains[heading] for heading in ("Gain", "Over")}
-    if others := [each.row.name for each in sheet.outcomes if each.results and each.changes(recipe_only=True)]:
+    compared = [each for each in sheet.outcomes if each.results and each.versus and each.versus.results]
+    if others := [each.row.name for each in compared if each.changes(recipe_only=True)]:
         notes.append(f"These have another recipe than the row that their gain is over: {', '.join(others)}.")
     return Section("", columns, notes)
 

@@ -9,8 +9,8 @@ model = dict(
 )
 
 data = dict(shares=[3, 1])
-synthetic = dict(share=0.42, uses=4)
-windows = dict()
+synthetic = dict(share=0.5, uses=4)
+windows = dict(on_defects=0.47, on_candidates=0.6, on_ends=0.85)
 optimizer = dict(lr=0.0015, weight_decay=0.03)
 schedule = dict(steps=2800, warmup=0.05, clip_norm=3.0, backbone_lr=0.07)
 default_hooks = dict(checkpoint=dict(seconds=180))
