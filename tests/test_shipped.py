@@ -29,7 +29,7 @@ def test_the_export_and_the_checkpoint_are_run_alike():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("preset", "least"), [("default", 77.5), ("fast", 54)])
+@pytest.mark.parametrize(("preset", "least"), [("default", 77.5), ("fast", 65)])
 def test_inspect_finds_real_defects(preset, least, shared, tmp_path):
     """The first network was trained on these photos, so this guards the stages, and is no measure of accuracy.
 
