@@ -124,6 +124,7 @@ del first
 gc.collect()
 del second
 gc.collect()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts with it ignored
 try:
     signal.raise_signal(signal.SIGINT)
 except KeyboardInterrupt:
