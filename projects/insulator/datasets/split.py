@@ -13,9 +13,7 @@ from insulator.datasets.read import Reading
 from insulator.datasets.record import Dataset, Record
 from insulator.datasets.remarks import Remarks
 
-_ROBOFLOW = re.compile(
-    r"(.+)\.rf\.[0-9A-Za-z]{20,}"
-)  # the uploaded photo's name, and a hash for each augmented version
+_ROBOFLOW = re.compile(r"(.+)\.rf\.[0-9A-Za-z]{20,}")  # the uploaded photo's name, and a hash for each version
 _MOST_VERSIONS = 50  # a name that more files share, such as "image", tells nothing
 
 

@@ -10,13 +10,13 @@ import onnx
 from torch import nn
 
 from insulator.core.errors import InsulatorError
-from insulator.core.telemetry import silence
 from insulator.datasets.record import Dataset, Record
 from insulator.deploy.drift import WORKERS, Drift, DriftCheck
 from insulator.deploy.graph import trace, trace_examiner
 from insulator.deploy.quantise import calibration_inputs, candidates, quantise_examiner
 from insulator.inference.exported import examiner_of, load_exported
 from insulator.inference.runtimes import runtimes_for
+from insulator.inference.runtimes.openvino import shared_core
 from insulator.inference.spec import ModelSpec
 from insulator.inference.stages import Examiner
 from insulator.models.network import on_arrays
@@ -147,7 +147,7 @@ def _save(graph: onnx.ModelProto, path: Path) -> None:
     if path.suffix == ".onnx":
         onnx.save(graph, path)
         return
-    silence()
-    import openvino
+    model = shared_core().read_model(graph.SerializeToString())
+    import openvino  # after the core, which switches its telemetry off
 
-    openvino.save_model(openvino.Core().read_model(graph.SerializeToString()), path, compress_to_fp16=False)
+    openvino.save_model(model, path, compress_to_fp16=False)

@@ -19,7 +19,7 @@ type _Infer = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 @cache
-def _core() -> Any:
+def shared_core() -> Any:
     """One for the whole process. Each core gives the thread a stack for signals, and cores that are freed out of order
     leave it one that is gone, so that the next Ctrl-C or child's exit is a segmentation fault."""
     silence()
@@ -47,7 +47,7 @@ class OpenVino(Runtime):
     _first_run, _has_run = threading.Lock(), False
 
     def __init__(self, path: Path, callers: int) -> None:
-        self._core, self._streams = _core(), min(callers, cores())
+        self._core, self._streams = shared_core(), min(callers, cores())
         self._model, self._locale = self._core.read_model(path), locale.setlocale(locale.LC_CTYPE)
         key = ["framework", METADATA_KEY]  # where OpenVINO keeps an ONNX file's metadata
         self.metadata = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None

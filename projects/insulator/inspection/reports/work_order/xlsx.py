@@ -52,28 +52,22 @@ def write_xlsx(flight: Flight, path: Path) -> None:
     ]
     rows = (
         (
-            *(
-                stop.number,
-                stop.name,
-                each.id,
-                each.label,
-                each.urgency,
-                content.status(each),
-                each.where,
-                content.damage(each),
-            ),
-            *(
-                each.note,
-                *[None] * 5,
-                *(content.position(each) or (None, None)),
-                *map(stop.details.get, listed),
-                each.change,
-            ),
-            *(
-                f"{content.history(each)}. {content.tower_end(each, finding)}".rstrip(". "),
-                content.photo(finding),
-                content.taken(finding),
-            ),
+            stop.number,
+            stop.name,
+            each.id,
+            each.label,
+            each.urgency,
+            content.status(each),
+            each.where,
+            content.damage(each),
+            each.note,
+            *[None] * 5,
+            *(content.position(each) or (None, None)),
+            *map(stop.details.get, listed),
+            each.change,
+            f"{content.history(each)}. {content.tower_end(each, finding)}".rstrip(". "),
+            content.photo(finding),
+            content.taken(finding),
         )
         for (stop, each), finding in zip(entries, shown, strict=True)
     )
