@@ -4,6 +4,7 @@ import csv
 import itertools
 import os
 import shutil
+from dataclasses import replace
 from hashlib import sha256
 
 import cv2
@@ -15,6 +16,7 @@ from PIL import ExifTags, Image
 from insulator.inference.exported import describe
 from insulator.inference.spec import ModelSpec
 from insulator.inspection import inspect, load_flight
+from insulator.inspection.store import open_journal
 from insulator.review import Changes, Edit, Log
 
 # One box for each colour channel, around the pixels of that colour. Its score is their mean brightness.
@@ -216,6 +218,21 @@ def card(tmp_path, take):
 @pytest.fixture
 def flight(tmp_path, model, card):
     return inspect(card, tmp_path / "out", model=model, towers=card / "towers.csv")
+
+
+@pytest.fixture
+def rusty(tmp_path, model, take):
+    """Four findings, of which the two that score higher look alike to an examiner, and so do the other two."""
+    for place, name in enumerate(("rust0", "rust1", "gap0", "gap1")):
+        take(tmp_path / f"rusty/{name}.jpg", at=(47 + place / 100, 8), broken=0.6 - place / 50)
+    flight = inspect(tmp_path / "rusty", tmp_path / "rusty-out", model=model)
+    shots = []
+    for shot in flight.record.shots:
+        features = np.float16([shot.file.startswith("rust"), 1]).tobytes()
+        shots.append(replace(shot, boxes=tuple(box._replace(features=features) for box in shot.boxes)))
+    with open_journal(flight.folder) as journal:
+        journal.commit(replace(flight.record, shots=shots))
+    return load_flight(flight.folder)
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ class Finding(NamedTuple):
     box: Corners
     unexamined: str | None = None  # of a string: why finding no defect on it means nothing
     place: Place | None = None  # of a defect that lies on a string
+    features: bytes = b""  # what an examiner saw of a defect, as float16
 
 
 class Detector:
@@ -57,12 +58,14 @@ class Detector:
         least = np.array([thresholds[name] for name in self.spec.classes], np.float32)
         (search,) = self.search([photo], least)
         found = search.found[search.found.scores >= least[search.found.labels]][: self.spec.max_boxes]
-        gaps = {(opinion.label, *opinion.box): opinion.gap for opinion in search.opinions}
+        opinions = {(opinion.label, *opinion.box): opinion for opinion in search.opinions}
         placer, findings = Placer(search, self._eye(1)), []
         for box, score, label, why in zip(found.boxes, found.scores, found.labels, found.unexamined, strict=True):
-            place = None if label == self.spec.string_label else placer(box, gaps.get((label, *box)))
+            opinion = opinions.get((label, *box))
+            gap, features = (opinion.gap, opinion.features.astype(np.float16).tobytes()) if opinion else (None, b"")
+            place = None if label == self.spec.string_label else placer(box, gap)
             findings.append(
-                Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why], place)
+                Finding(self.spec.classes[label], float(score), tuple(box.tolist()), UNEXAMINED[why], place, features)
             )
         return findings
 

@@ -99,7 +99,8 @@ class Looker:
             why = why_unusable(photo, found.box, found.score / thresholds_of(spec)[found.label])
         if place:
             place = replace(place, ends=_rounded(*place.ends), radius=round(float(place.radius), 2))
-        return Box(found.label, round(found.score, 6), _rounded(*found.box), unexamined=why, place=place)
+        score, corners = round(found.score, 6), _rounded(*found.box)
+        return Box(found.label, score, corners, unexamined=why, place=place, features=found.features)
 
 
 def _rounded(x1: float, y1: float, x2: float, y2: float) -> Corners:

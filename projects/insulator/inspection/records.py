@@ -45,6 +45,7 @@ class Box(NamedTuple):
     lapsed: bool = False  # an earlier run made it, and the last one did not
     formerly: tuple[Origin, ...] = ()  # how earlier runs boxed it
     review: Review | None = None
+    features: bytes = b""  # the examiner's, as float16. Reports before format 5 have none
 
     @property
     def opinion(self) -> Opinion:

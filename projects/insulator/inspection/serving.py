@@ -6,10 +6,11 @@ from pathlib import Path
 
 from insulator.core.errors import InsulatorError
 from insulator.core.photo import Photo
-from insulator.inspection.api import finished, folder_of
+from insulator.inspection.api import finished, folder_of, load_flight
 from insulator.inspection.flight import Flight
 from insulator.inspection.records import Record, Shot
 from insulator.inspection.reports import write_reports
+from insulator.inspection.rescoring import rescored
 from insulator.inspection.store import encode, open_journal, originals
 from insulator.review import flight_of_page, signature
 from insulator.review.server import ReviewServer
@@ -24,7 +25,7 @@ def serve(report: str | Path, author: str, port: int | None = None) -> ReviewSer
         up_to_date = journal.recall("written") == {"page": signature(), "edits": len(flight.edits)}
         if not up_to_date or flight_of_page(folder) != flight.record.id:
             write_reports(journal, flight, reviewing=True)
-    return ReviewServer(folder, author, _Originals(flight).cut, port)
+    return ReviewServer(folder, author, _Originals(flight).cut, lambda: rescored(load_flight(folder)), port)
 
 
 def _by_key(record: Record | None) -> dict[str, Shot]:

@@ -29,14 +29,16 @@ _PAUSE = 1.0  # seconds without an edit, after which the reports are written
 
 # A JPEG of a region of the photo with that key, at most so wide; None if the original is gone.
 type Cut = Callable[[str, tuple[int, int, int, int], int], bytes | None]
+# By a defect's id, its score after what can be learned from the edits in the log.
+type Rescore = Callable[[], dict[str, float]]
 
 
 class ReviewServer:
     """`url` is ready once this is built, and `run` answers until it is interrupted."""
 
-    def __init__(self, folder: Path, author: str, cut: Cut, port: int | None = None) -> None:
+    def __init__(self, folder: Path, author: str, cut: Cut, rescore: Rescore, port: int | None = None) -> None:
         self._folder, self._author, self._log = folder.absolute(), author, Log(folder)
-        self._cut, self._reports = cut, _Reports(self._folder)
+        self._cut, self._rescore, self._reports = cut, rescore, _Reports(self._folder)
         self._flight = flight_of_page(folder)
         listeners, self._token = _listen(str(self._flight), folder.resolve(), port)
         self._address, *self._others = [f"{_HOST}:{each.getsockname()[1]}" for each in listeners]
@@ -83,6 +85,10 @@ class ReviewServer:
         def pixels(key: str, x1: int, y1: int, x2: int, y2: int, width: int) -> Response:
             content = self._cut(key, (x1, y1, x2, y2), width)
             return Response(content, mimetype="image/jpeg") if content else Response(status=204)
+
+        @app.get(f"{root}/scores")
+        def scores() -> dict[str, float]:
+            return self._rescore()
 
         @app.get(f"{root}/edits")
         def later_edits() -> Response:

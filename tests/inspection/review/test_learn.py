@@ -11,6 +11,7 @@ from insulator.inference.exported import load_exported
 from insulator.inference.stages.examiner import adjusted
 from insulator.inspection import inspect, load_flight
 from insulator.inspection.reports import lessons_of
+from insulator.inspection.rescoring import rescored
 from insulator.learn import learn
 from insulator.review import Changes, Edit, Log, Origin
 from insulator.review.lessons import Errors, choose_lessons, fit_layer, judge
@@ -93,6 +94,26 @@ def test_rejected_findings_sink_in_the_learned_model_which_needs_no_torch(tmp_pa
     photo, models = Photo(scenes / flight.findings[0].shot.file), ["default", tmp_path / "first" / second.name, second]
     scores = [max(each.score for each in load_exported(model).search([photo])[0].opinions) for model in models]
     assert scores[0] > scores[1] + 0.1 > scores[2] + 0.1
+
+
+def test_verdicts_rescore_the_defects_that_look_alike(rusty, say):
+    named = {each.sightings[0].shot.file[:-4]: each for each in rusty.defects}
+    assert rescored(rusty) == {each.id: each.score for each in rusty.defects}
+    say(rusty, named["rust0"], verdict="rejected")
+    scores = rescored(say(rusty, named["gap0"], verdict="repaired"))
+    assert scores[named["rust1"].id] < named["gap1"].score < scores[named["gap1"].id]
+
+
+def test_a_model_without_an_examiner_rescores_nothing(flight):
+    assert rescored(confirm(flight)) == {}
+
+
+@pytest.mark.slow
+def test_a_report_keeps_the_shipped_examiners_features(tmp_path):
+    inspect(write_scenes(tmp_path / "scenes", counts={"train": 4}), tmp_path / "report", formats=[])
+    flight = load_flight(tmp_path / "report")
+    assert {len(each.box.features) for each in flight.findings} == {2 * 384}
+    assert rescored(flight).keys() == {each.id for each in flight.defects}
 
 
 def test_a_model_without_an_examiner_is_told_how_to_train(flight):

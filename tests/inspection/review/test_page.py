@@ -122,6 +122,21 @@ def test_keys_give_verdicts_that_outlast_the_page_and_that_review_applies(flight
     expect(page.locator("#towers .name")).to_have_text([result.tower.id for result in reviewed.towers])
 
 
+def test_likeliest_first_follows_the_verdicts(rusty, visit, serve):
+    page = visit(serve(rusty.folder)[1])
+    cards = page.locator(".card")
+    page.select_option("[name=order]", "likeliest")
+    expect(page.locator("#shown")).to_contain_text("likeliest first by the verdicts so far")
+    expect(cards).to_contain_text(["rust0", "rust1", "gap0", "gap1"])
+    judge(page, "rust0", "x")
+    judge(page, "gap0", "c")
+    expect(cards.nth(0)).to_contain_text("gap1")
+    expect(cards.nth(1)).to_contain_text("rust1")
+    page.select_option("[name=order]", "")
+    expect(cards.nth(0)).to_contain_text("gap0")
+    expect(visit(rusty.folder).locator("[name=order]")).to_be_hidden()
+
+
 def test_two_tabs_and_a_colleague(flight, visit, tmp_path):
     first, second, his = visit(flight.folder), visit(flight.folder), visit(flight.folder, "Ben")
     judge(first, "A0.JPG", "c")

@@ -5,7 +5,8 @@ applied `released/verdicts.json`. `released/inspection.sqlite` is the same inspe
 
 Commits 0107fdc and abd213d each wrote a folder in `released/flights`, from the drawn photos of its `card`, with the
 `model` of these tests. Three photos show one disc of tower A: its report has one of them confirmed, and one rejected to
-shorten the list. Its `verdicts.json`, not merged yet, rejects tower B's only finding.
+shorten the list. Its `verdicts.json`, not merged yet, rejects tower B's only finding. Commit fe7029c
+inspected the same card, in format 4.
 """
 
 import gzip
@@ -18,6 +19,7 @@ from pathlib import Path
 import pytest
 
 from insulator.inspection import inspect, review
+from insulator.inspection.rescoring import rescored
 from insulator.inspection.store import preview_name
 
 RELEASED = Path(__file__).parents[2] / "released"
@@ -101,6 +103,15 @@ def test_an_earlier_report_serves_as_the_previous_flight(earlier, model, take, t
         ("A", "confirmed", "not seen again"),
         ("B", "suspected", "not seen again"),
     ]
+
+
+def test_a_report_of_format_4_gives_the_same_defects(tmp_path):
+    folder = unpacked("fe7029c", tmp_path / "report")
+    before = json.loads((folder / "defects.json").read_text())
+    (folder / "defects.json").unlink()
+    flight = review(folder)
+    assert json.loads((folder / "defects.json").read_text()) == before
+    assert (len(flight.defects), rescored(flight)) == (2, {})
 
 
 def test_a_report_of_format_3_that_has_lost_its_log_gets_it_back_from_its_page(tmp_path):

@@ -106,6 +106,6 @@ def test_a_busy_or_newer_journal_is_refused(tmp_path, model, card, monkeypatch):
     with open_journal(tmp_path), pytest.raises(InsulatorError, match="another inspection"):
         inspect(card, tmp_path, model=model)
     with closing(sqlite3.connect(tmp_path / "inspection.sqlite")) as database:
-        database.execute("PRAGMA user_version = 5")
+        database.execute("PRAGMA user_version = 6")
     with pytest.raises(InsulatorError, match="newer version"):
         inspect(card, tmp_path, model=model)

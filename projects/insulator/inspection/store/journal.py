@@ -16,7 +16,7 @@ from insulator.inspection.media import JOURNAL
 from insulator.inspection.records import Record, Shot
 from insulator.review import Edit
 
-_VERSION = 4  # `migrations.py` reads the earlier ones
+_VERSION = 5  # 4 lacks only the features of boxes, and `migrations.py` reads 1 to 3
 _WHOLE_FILE = -1
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;

@@ -10,6 +10,8 @@ let limits = { ...STEPS };
 let listed = []; // the defects that pass the filters
 /** @type {Place[]} */
 let ranked = [];
+/** @type {{scores: Map<string, number>, after: number, note: string}} */
+const learned = { scores: new Map(), after: -1, note: "" }; // by the server, from its edits up to the number `after`
 
 /** @param {string} name */
 const filter = (name) => /** @type {HTMLInputElement} */ (document.querySelector(`#filters [name=${name}]`));
@@ -30,6 +32,27 @@ function applyFilters(defects) {
       +defect.score.toFixed(2) >= score &&
       (!text || [defect.id, ...defect.marks.map(({ shot }) => shot.file)].some((name) => name.toLowerCase().includes(text))),
   );
+}
+
+/** Ask again only when the server has more edits. */
+async function learnScores() {
+  if (learned.after === link.number) return;
+  const after = (learned.after = link.number);
+  learned.note = ", learning…";
+  const scores = await fetch("scores").then((response) => (response.ok ? response.json() : undefined)).catch(() => undefined);
+  if (after !== learned.after) return; // a later question is under way
+  learned.scores = new Map(Object.entries(scores ?? {}));
+  learned.note = learned.scores.size ? " by the verdicts so far" : " by the model's scores alone";
+  if (!viewer.open) renderCards(allDefects());
+  if (!scores) learned.after = -1;
+}
+
+/** @type {(defects: Defect[]) => Defect[]} */
+function likeliestFirst(defects) {
+  /** @param {Defect} defect */
+  const likelihood = (defect) => (isSettled(defect) ? -1 : (learned.scores.get(defect.id) ?? defect.score));
+  learnScores();
+  return defects.toSorted((a, b) => likelihood(b) - likelihood(a));
 }
 
 /** @type {(select: HTMLElement, kept: number, labels: string[]) => void} */
@@ -165,12 +188,13 @@ function renderOverview() {
 
 /** @param {Defect[]} defects the worst first */
 function renderCards(defects) {
-  listed = applyFilters(defects);
+  const isLearning = !!filter("order").value && limits.cards !== PRINTED.cards;
+  listed = applyFilters(isLearning ? likeliestFirst(defects) : defects);
   fill("cards", listed, card);
   const all = listed.length === defects.length;
   const closed = listed.filter((defect) => !isOpen(defect)).length;
   const total = all || limits.cards === PRINTED.cards ? number(listed.length) : `${number(listed.length)} of ${number(defects.length)}`;
-  $("shown").textContent = `${total}${closed ? ` with ${number(closed)} closed` : ""}, worst first`;
+  $("shown").textContent = `${total}${closed ? ` with ${number(closed)} closed` : ""}, ${isLearning ? `likeliest first${learned.note}` : "worst first"}`;
   $("print-limit").textContent = listed.length > limits.cards ? `The worst ${limits.cards} are printed; defects.csv has all.` : "";
   Object.assign($("empty"), { hidden: listed.length > 0, textContent: all ? "The model found no defect." : "No defect passes the filters." });
   field("start").disabled = !listed.length;
