@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from insulator.core.photo import Photo
@@ -58,6 +58,7 @@ def reasons(found):
 
 
 @given(st.floats(0, np.pi), st.sampled_from([300, 700, 1800]))
+@example(2.566053639264897, 1800)  # one lies on the seam of two strips
 def test_each_small_defect_is_found_once_at_any_angle_and_length(angle, length):
     way = np.array([np.cos(angle), np.sin(angle)])
     defects = 1000 + np.arange(-length / 2 + 20, length / 2 - 10, 53)[:, None] * way
@@ -72,7 +73,7 @@ def test_each_small_defect_is_found_once_at_any_angle_and_length(angle, length):
 @given(st.floats(10, 5000), st.floats(10, 900), st.floats(0.1, 2.5))
 def test_strips_have_a_usual_shape_and_share_out_their_band(length, width, scale):
     extent = np.array([[100, 50], [100 + length, 50 + width]])
-    strips = Cutter().strips(Photo(np.zeros((64, 64, 3), np.uint8)), np.eye(2), extent, scale, 70 / scale)
+    strips = Cutter(seam=0).strips(Photo(np.zeros((64, 64, 3), np.uint8)), np.eye(2), extent, scale, 70 / scale)
     assert {strip.pixels.shape[:2] for strip in strips} <= set(SHAPES)
     assert 0.85 < 1 / strips[0].matrix[0, 0] / scale < 1.15
     owned = np.array([strip.own @ strip.matrix[:, :2].T + strip.matrix[:, 2] for strip in strips])

@@ -46,6 +46,7 @@ class Cutter(Settings, frozen=True):
     )
     give: Positive = 1.12  # the factor by which the scale may change to suit one of them
     a_call: Amount = 8000.0  # what a call of the network costs, in pixels
+    seam: Amount = 2.0  # pixels that a strip answers for beyond the line halfway to its neighbour
     small: tuple[Side, Side] = (128, 192)  # the shape of a further look,
     rim: Share = 0.2  # and the share of it, at each side, whose boxes do not count
 
@@ -56,9 +57,11 @@ class Cutter(Settings, frozen=True):
         step, strips = (size - overlap) / counts, []
         for place in np.ndindex(*counts):
             centre = extent[0] + overlap / 2 + step * np.add(place, 0.5)
-            # The outermost strips also own the margin beyond them.
+            # The outermost strips also own the margin beyond them. Neighbours both own their seam, or each could see a
+            # box just on the other's side.
             outer = overlap / 2 * np.array([np.equal(place, 0), np.equal(place, np.subtract(counts, 1))])
-            own = np.divide(shape, 2) + (step / 2 + outer) * scale * [[-1], [1]]
+            seam = self.seam * (outer == 0)
+            own = np.divide(shape, 2) + ((step / 2 + outer) * scale + seam) * [[-1], [1]]
             matrix = _to_photo(centre @ axes, axes.T / scale, shape)
             strips.append(Strip(_warp(photo, matrix, shape, scale), matrix, photo.size, own))
         return strips

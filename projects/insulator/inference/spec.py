@@ -77,6 +77,6 @@ def with_stages(stored: Mapping[str, Any]) -> dict[str, Any]:
             values["stages"] = [dict(kept, type="OneLook")]
         else:
             glance = {new: strips[old] for old, new in IN_GLANCE.items() if old in strips}
-            own = {key: value for key, value in strips.items() if key not in IN_GLANCE}
+            own = {"cutter": {"seam": 0.0}} | {key: value for key, value in strips.items() if key not in IN_GLANCE}
             values["stages"] = [dict(glance, type="Glance"), dict(own, type="Strips")]
     return values
