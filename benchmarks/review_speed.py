@@ -80,6 +80,9 @@ def main() -> None:
             until("stage.state.shown")
             saves = [until("stage.state.shown && !outbox.size", lambda: page.keyboard.press("c")) for _ in range(19)]
             print(f"A verdict on disk, and the next defect: {1000 * statistics.median(saves):.0f} ms")
+            page.keyboard.press("Escape")
+            reordering = until("learned.scores.size", lambda: page.select_option("[name=order]", "likeliest"))
+            print(f"Likeliest first, while the reports are written: {reordering:.1f} s")
             print(f"The reports follow after: {until('!link.behind'):.0f} s")
         finally:
             server.kill()

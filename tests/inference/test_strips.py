@@ -84,6 +84,16 @@ def test_strips_have_a_usual_shape_and_share_out_their_band(length, width, scale
     )
 
 
+def test_neighbouring_strips_both_own_their_seam_and_nothing_beyond_their_band():
+    extent = np.array([[100, 50], [2100, 150]])
+    strips = Cutter().strips(Photo(np.zeros((64, 64, 3), np.uint8)), np.eye(2), extent, 1, 70)
+    owned = np.array([strip.own @ strip.matrix[:, :2].T + strip.matrix[:, 2] for strip in strips])
+    shared = (owned[:-1, 1, 0] - owned[1:, 0, 0]) / strips[0].matrix[0, 0]
+    assert len(strips) > 2
+    assert shared == pytest.approx(2 * Cutter().seam)
+    assert [owned.min((0, 1)), owned.max((0, 1))] == [pytest.approx(corner) for corner in extent]
+
+
 def test_discs_that_are_too_large_for_every_usual_shape_get_one_of_their_own():
     spec = replace(SPEC, stages=(Glance(), Strips(radius=(90, 120))))
     (found,) = Detector(bars, spec)([photo_of((2600, 2000), [((1000, 1000), 0.5, 1500, 100)], [(1000, 1000)])], 0.5)

@@ -56,6 +56,11 @@ class Box(NamedTuple):
         return self.opinion.verdict
 
     @property
+    def is_judged(self) -> bool:
+        """Whether it has a verdict that nobody disputes, and so can be learned from."""
+        return self.verdict not in (None, "disputed")
+
+    @property
     def origin(self) -> Origin:
         return self.review.origin if self.review else Origin(self.label, self.corners, self.score)
 

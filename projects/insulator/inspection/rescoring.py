@@ -6,8 +6,6 @@ from insulator.inference.stages.examiner import adjusted
 from insulator.inspection.flight import Flight
 from insulator.review.lessons import fit_layer
 
-_IS_REAL = {"confirmed": True, "repaired": True, "rejected": False}
-
 
 def rescored(flight: Flight) -> dict[str, float]:
     """By a defect's id, the best new score of its sightings. One that the last run's examiner did not see has none."""
@@ -17,9 +15,9 @@ def rescored(flight: Flight) -> dict[str, float]:
         seen = [f for f in flight.findings if f.box.features and not f.box.lapsed and f.box.origin.label == label]
         features = np.array([np.frombuffer(each.box.features, np.float16) for each in seen], np.float32)
         given = np.array([each.box.score for each in seen])
-        judged = {at: _IS_REAL[each.verdict] for at, each in enumerate(seen) if each.verdict in _IS_REAL}
-        rows = [*judged]
-        layer = fit_layer(features[rows], given[rows], np.array([*judged.values()]), threshold) if judged else ()
+        judged = [at for at, each in enumerate(seen) if each.box.is_judged]
+        is_real = np.array([each.verdict != "rejected" and each.box.label == label for each in seen])
+        layer = fit_layer(features[judged], given[judged], is_real[judged], threshold) if judged else ()
         for each, score, own in zip(seen, given, features, strict=True):
             scores[each.defect] = max(scores.get(each.defect, 0), float(adjusted(score, own, layer)))
     return scores

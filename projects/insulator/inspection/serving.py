@@ -12,7 +12,7 @@ from insulator.inspection.records import Record, Shot
 from insulator.inspection.reports import write_reports
 from insulator.inspection.rescoring import rescored
 from insulator.inspection.store import encode, open_journal, originals
-from insulator.review import flight_of_page, signature
+from insulator.review import Log, flight_of_page, signature
 from insulator.review.server import ReviewServer
 
 _MOST_SIDE = 4096  # pixels of a cut
@@ -25,7 +25,15 @@ def serve(report: str | Path, author: str, port: int | None = None) -> ReviewSer
         up_to_date = journal.recall("written") == {"page": signature(), "edits": len(flight.edits)}
         if not up_to_date or flight_of_page(folder) != flight.record.id:
             write_reports(journal, flight, reviewing=True)
-    return ReviewServer(folder, author, _Originals(flight).cut, lambda: rescored(load_flight(folder)), port)
+    record = flight.record  # kept here, as the journal is held for as long as the reports are being written
+
+    def rescore(run: int) -> dict[str, float]:
+        nonlocal record
+        if run > record.run:
+            record = load_flight(folder).record
+        return rescored(Flight(folder, record, Log(folder).read()[0]))
+
+    return ReviewServer(folder, author, _Originals(flight).cut, rescore, port)
 
 
 def _by_key(record: Record | None) -> dict[str, Shot]:

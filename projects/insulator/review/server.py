@@ -29,8 +29,8 @@ _PAUSE = 1.0  # seconds without an edit, after which the reports are written
 
 # A JPEG of a region of the photo with that key, at most so wide; None if the original is gone.
 type Cut = Callable[[str, tuple[int, int, int, int], int], bytes | None]
-# By a defect's id, its score after what can be learned from the edits in the log.
-type Rescore = Callable[[], dict[str, float]]
+# For the page of the run with that number: by a defect's id, its score after what the edits in the log teach.
+type Rescore = Callable[[int], dict[str, float]]
 
 
 class ReviewServer:
@@ -88,7 +88,7 @@ class ReviewServer:
 
         @app.get(f"{root}/scores")
         def scores() -> dict[str, float]:
-            return self._rescore()
+            return self._rescore(request.args.get("run", 0, type=int))
 
         @app.get(f"{root}/edits")
         def later_edits() -> Response:

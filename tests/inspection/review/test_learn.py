@@ -104,6 +104,13 @@ def test_verdicts_rescore_the_defects_that_look_alike(rusty, say):
     assert scores[named["rust1"].id] < named["gap1"].score < scores[named["gap1"].id]
 
 
+def test_a_finding_that_was_given_another_class_counts_against_its_first(rusty, say):
+    named = {each.sightings[0].shot.file[:-4]: each for each in rusty.defects}
+    say(rusty, named["rust0"], verdict="confirmed", label="flashover")
+    scores = rescored(say(rusty, named["gap0"], verdict="confirmed"))
+    assert scores[named["rust1"].id] < named["gap1"].score
+
+
 def test_a_model_without_an_examiner_rescores_nothing(flight):
     assert rescored(confirm(flight)) == {}
 

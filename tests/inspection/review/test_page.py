@@ -137,6 +137,15 @@ def test_likeliest_first_follows_the_verdicts(rusty, visit, serve):
     expect(visit(rusty.folder).locator("[name=order]")).to_be_hidden()
 
 
+def test_likeliest_first_waits_for_no_report_and_knows_a_later_run(rusty, visit, serve):
+    page = visit(serve(rusty.folder)[1])
+    scores = lambda run: page.evaluate("run => fetch(`scores?run=${run}`).then(each => each.json())", run)  # noqa: E731
+    with open_journal(rusty.folder) as journal:
+        assert len(scores(rusty.record.run)) == 4
+        journal.commit(replace(rusty.record, shots=rusty.record.shots[:1], run=rusty.record.run + 1))
+    assert len(scores(rusty.record.run + 1)) == 1
+
+
 def test_two_tabs_and_a_colleague(flight, visit, tmp_path):
     first, second, his = visit(flight.folder), visit(flight.folder), visit(flight.folder, "Ben")
     judge(first, "A0.JPG", "c")

@@ -21,7 +21,6 @@ from insulator.inspection.towers import metres
 from insulator.review import PICTURES
 from insulator.review.lessons import Lesson
 
-_JUDGED = ("confirmed", "rejected", "repaired")
 _LAST_COPIES = f"{PICTURES}/originals"
 _SAME_TOWER = 30.0  # metres between two flights' positions for it
 _LONGEST_NAME = 80  # characters, of three bytes at most in most scripts, where file systems allow 255 bytes
@@ -38,7 +37,7 @@ def reviewed_shots(flight: Flight, *, sound: bool = False) -> list[Shot]:
         for shot in flight.recorded
         if not (shot.copy_of or shot.flight)
         and (shot.key in with_findings or (sound and shot.checked_by))
-        and all(box.verdict in _JUDGED for box in shot.boxes if flight.settings.is_defect(box.label))
+        and all(box.is_judged for box in shot.boxes if flight.settings.is_defect(box.label))
     ]
 
 

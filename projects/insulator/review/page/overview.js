@@ -39,12 +39,19 @@ async function learnScores() {
   if (learned.after === link.number) return;
   const after = (learned.after = link.number);
   learned.note = ", learning…";
-  const scores = await fetch("scores").then((response) => (response.ok ? response.json() : undefined)).catch(() => undefined);
+  const scores = await fetch(`scores?run=${report.run}`)
+    .then((response) => (response.ok ? response.json() : undefined))
+    .catch(() => undefined);
   if (after !== learned.after) return; // a later question is under way
   learned.scores = new Map(Object.entries(scores ?? {}));
   learned.note = learned.scores.size ? " by the verdicts so far" : " by the model's scores alone";
   if (!viewer.open) renderCards(allDefects());
   if (!scores) learned.after = -1;
+}
+
+/** The server has taken more edits, which may change the order. */
+function followVerdicts() {
+  if (filter("order").value && !viewer.open) renderCards(allDefects());
 }
 
 /** @type {(defects: Defect[]) => Defect[]} */

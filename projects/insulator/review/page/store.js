@@ -95,7 +95,8 @@ async function exchange() {
     link.lost = (error instanceof Error && error.name === "Error" && error.message) || "the server has stopped. Start `insulator review` again";
   }
   link.busy = false;
-  if (news || (sent.length && !link.lost && !viewer.open && filter("order").value)) redraw();
+  if (news) redraw();
+  else if (sent.length && !link.lost) followVerdicts();
   showSaving();
   if (outbox.size && !link.lost) exchange();
 }
