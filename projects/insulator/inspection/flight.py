@@ -131,7 +131,7 @@ def _lines(flight: Flight) -> Iterator[str]:
         )
         for rank, result in enumerate(flight.towers[: min(5, statuses["defects"])], 1):
             worst, more = result.defects[0], len(result.defects) - 1
-            facts = f"{worst.label}, {worst.urgency} urgency", worst.where, more and f"and {more:,} more"
+            facts = f"{worst.label}, {worst.how_urgent}", worst.where, more and f"and {more:,} more"
             yield f"  {rank}. {result.tower.id}: {'; '.join(fact for fact in facts if isinstance(fact, str) and fact)}"
     if flight.record.before is not None:
         changes = _tallied(Counter(defect.change for defect in flight.open_defects))

@@ -301,6 +301,11 @@ class Defect:
         return self.location.discs
 
     @property
+    def how_urgent(self) -> str:
+        """As in "high urgency"."""
+        return "urgent" if self.urgency == "urgent" else f"{self.urgency} urgency"
+
+    @property
     def where(self) -> str:
         """As in "disc 7 of 13 from the tower's end, north-east side, 21 m above take-off"."""
         at = self.location

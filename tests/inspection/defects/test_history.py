@@ -163,6 +163,7 @@ def test_towers_rank_by_the_discs_lost_in_one_string_and_the_table_can_be_replac
     (tmp_path / "u.csv").write_text("Urgency;Discs lost\nurgent;2\n")
     fly("x", urgency=tmp_path / "u.csv")
     assert ranking(flight := fly("x")) == [("B", 2, "urgent"), ("A", 1, "low")]
+    assert [each.how_urgent for each in flight.defects] == ["urgent", "urgent", "low urgency"]
     assert ranking(say(flight, flight.defects[1], verdict="repaired")) == [("A", 1, "low"), ("B", 1, "low")]
 
 

@@ -112,7 +112,8 @@ function renderTiles(standing, blank) {
 function towerRow(place, index) {
   const [worst] = place.defects;
   const result = capital(worst ? worst.label : place.status.replace("-", " "));
-  const details = worst ? [`${severityOf(worst).urgency} urgency`, worst.state, place.leftOut] : [reasonOf(place)];
+  const urgency = worst && severityOf(worst).urgency;
+  const details = worst ? [urgency === "urgent" ? urgency : `${urgency} urgency`, worst.state, place.leftOut] : [reasonOf(place)];
   const status = element("span", { class: place.status }, element("i", { class: `mark ${place.status}` }), result);
   const row = element(
     "tr",

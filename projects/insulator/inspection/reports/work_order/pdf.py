@@ -30,7 +30,7 @@ def _lines(stop: Stop, defect: Defect, shown: Finding) -> tuple[str, str, str, s
     place = content.damage(defect), defect.where, not stop.tower and _degrees(content.position(defect))
     said = "; ".join(part for part in place if isinstance(part, str) and part)
     return (
-        f"{defect.id}   {stop.name}: {defect.label}, {defect.urgency} urgency. {content.status(defect)}.",
+        f"{defect.id}   {stop.name}: {defect.label}, {defect.how_urgent}. {content.status(defect)}.",
         said and f"{said[0].upper()}{said[1:]}. {content.tower_end(defect, shown)}".strip(),
         f"{content.history(defect)}. Shown: {', '.join(filter(None, (content.photo(shown), content.taken(shown))))}",
         defect.note,
